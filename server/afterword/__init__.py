@@ -1,0 +1,1 @@
+"""Afterword: a real-time push server for AI agents."""

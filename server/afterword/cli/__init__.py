@@ -1,0 +1,1 @@
+"""Commands and settings: the only place that wires the roles together."""

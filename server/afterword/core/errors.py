@@ -1,0 +1,62 @@
+"""One exception root, and the table of error codes."""
+
+from typing import Literal, TypedDict
+
+Code = Literal[
+    "bad_request",
+    "unauthorized",
+    "forbidden",
+    "not_found",
+    "unknown_agent",
+    "busy",
+    "conflict",
+    "too_large",
+    "rate_limited",
+    "internal",
+    "unavailable",
+]
+
+STATUS: dict[Code, int] = {
+    "bad_request": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "unknown_agent": 404,
+    "busy": 409,
+    "conflict": 409,
+    "too_large": 413,
+    "rate_limited": 429,
+    "internal": 500,
+    "unavailable": 503,
+}
+WORTH_RETRYING: frozenset[Code] = frozenset({"busy", "rate_limited", "unavailable"})
+
+
+class ErrorObject(TypedDict):
+    code: Code
+    message: str
+    retry: bool
+
+
+class AfterwordError(Exception):
+    """The root of every exception that Afterword raises on purpose."""
+
+
+class SetupError(AfterwordError):
+    """A setting, an app or a service is wrong. Commands print the message without a traceback."""
+
+
+class Refused(AfterwordError):
+    """A request was not carried out. `retry` says whether the same request may succeed later."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(code, message)
+        self.code: Code = code
+        self.message = message
+        self.retry = code in WORTH_RETRYING
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+    def as_object(self) -> ErrorObject:
+        return {"code": self.code, "message": self.message, "retry": self.retry}

@@ -1,0 +1,1 @@
+"""Telling the person who left."""
