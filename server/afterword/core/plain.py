@@ -1,0 +1,104 @@
+"""Markdown in, a short line of readable text out."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+OPENING = 4000
+
+# With HTML off, `<script>` and `List<int>` stay the text that the model wrote.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_COLOR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# CommonMark leaves `**重点：**内容` and a bold span that the draft cut off as they are. `2**8` is a power.
+_STRAY_BOLD = re.compile(r"(?<![0-9A-Za-z )*])\*\*(?!\*)|(?<![0-9A-Za-z)*])\*\*(?=[^\s*])")
+_PRODUCT = re.compile(r"(?<=[0-9])\*(?=[0-9])")
+_SENTENCE_END = re.compile(r"""[。！？]+[”’」』）]*|[.!?…।؟]+["'”’)]*(?= (?![a-z]))""")
+_NOT_A_SENTENCE = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|No|Fig|approx|e\.g|i\.e|[A-Z])|[:;] \d+)\.$")
+_PUNCTUATION = ".!?…:;,。！？：；，、"
+_JOINER = "\u200d"
+
+
+def summarize(markdown: str, limit: int = 280) -> str:
+    """The opening of a draft as one line of plain text, `limit` characters at most.
+
+    Only the first OPENING characters are read. Code blocks count only if there is nothing else.
+    """
+    source = _COLOR_CODE.sub("", markdown[:OPENING])
+    tokens = _MARKDOWN.parse(_PRODUCT.sub("\ufdd0", source))
+    text = _join(_blocks(tokens)) or " ".join(token.content for token in tokens)
+    return shorten(text.replace("\ufdd0", "*"), limit)
+
+
+def one_line(text: str) -> str:
+    """No line breaks, control characters, lone surrogates or overrides of the writing direction."""
+    return " ".join(_UNPRINTABLE.sub("", text).split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line that ends with a sentence; failing that, with a whole word or character and an ellipsis."""
+    text = one_line(text)
+    if len(text) <= limit:
+        return text
+    if limit < 1:
+        return ""
+    ends = [match.end() for match in _SENTENCE_END.finditer(text, 0, limit + 2)]
+    for end in reversed(ends):
+        if limit / 3 <= end <= limit and not _NOT_A_SENTENCE.search(text, max(0, end - 10), end):
+            return text[:end]
+    end = text.rfind(" ", 0, limit)
+    if end < limit * 0.8:
+        end = limit - 1
+        while end > 0 and _splits_a_character(text, end):
+            end -= 1
+    return text[:end].rstrip(" ,;:，；：、") + "…"
+
+
+def _blocks(tokens: Sequence[Token]) -> Iterator[tuple[str, str]]:
+    """Each block's text, and the mark that sets it off from the next if it ends without one."""
+    for index, token in enumerate(tokens):
+        if token.type != "inline" or not (text := _inline(token).strip()):
+            continue
+        opener = tokens[index - 1]
+        if opener.type == "heading_open":
+            yield text, ":"
+        elif opener.type in ("th_open", "td_open"):
+            yield text, ";" if tokens[index + 2].type == "tr_close" else ","
+        else:
+            yield text, ";" if opener.hidden else "."
+
+
+def _inline(token: Token) -> str:
+    if token.children is not None:
+        return "".join(map(_inline, token.children))
+    if token.type in ("softbreak", "hardbreak"):
+        return " "
+    return _STRAY_BOLD.sub("", token.content) if token.type == "text" else token.content
+
+
+def _join(blocks: Iterator[tuple[str, str]]) -> str:
+    joined, pending = "", ""
+    for text, mark in blocks:
+        joined += pending + text
+        wide = unicodedata.east_asian_width(text[-1]) in "WF" and unicodedata.category(text[-1]) != "So"
+        if text.rstrip("\"'”’)）」』")[-1:] in _PUNCTUATION:
+            pending = "" if wide else " "
+        else:
+            pending = "：；，。"[":;,.".index(mark)] if wide else f"{mark} "
+    return joined
+
+
+def _splits_a_character(text: str, at: int) -> bool:
+    """Whether a cut here parts a letter from its accent, or breaks up an emoji or a flag."""
+    after = text[at]
+    if _JOINER in (text[at - 1], after) or unicodedata.category(after).startswith("M"):
+        return True
+    if "\U0001f3fb" <= after <= "\U0001f3ff" or "\U000e0020" <= after <= "\U000e007f":
+        return True
+    start = at
+    while start >= 0 and "\U0001f1e6" <= text[start] <= "\U0001f1ff":
+        start -= 1
+    return start < at and (at - start) % 2 == 0
