@@ -1,0 +1,143 @@
+"""What a notification says, before any channel gives it a form. All of it is plain text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from afterword.core.config import Config
+from afterword.core.plain import OPENING, one_line, shorten, summarize
+from afterword.core.run import Call, RunObject
+from afterword.core.texts import Texts
+
+DIGEST_ITEMS = 20
+_TOPIC_LENGTH = 60
+_TEXT_LENGTH = 600
+_INPUT_FIELDS = ("question", "text", "prompt", "query", "message", "content", "title")
+
+
+@dataclass(frozen=True)
+class Item:
+    title: str
+    outcome: str
+    link: str
+    summary: str = ""
+    asked: str = ""
+    """Only where the title had no room for the whole question."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Message:
+    title: str
+    items: Sequence[Item]
+    more: str
+    product: str
+    language: str
+    open_label: str
+    unsubscribe_label: str
+    unsubscribe_url: str | None
+
+
+@dataclass(frozen=True)
+class Composer:
+    """Writes for one reader."""
+
+    config: Config
+    texts: Texts
+    locale: str | None = None
+    link_only: bool = False
+    unsubscribe_url: str | None = None
+
+    def about(self, kind: str, runs: Sequence[RunObject], count: int = 1) -> Message:
+        """More than one run makes a digest; `count` includes those that it has no room to show."""
+        items = [self._item(kind, run) for run in runs]
+        title = items[0].title if count == 1 else self._say("title_digest", count=count)
+        more = self._say("digest_more", count=count - len(items)) if count > len(items) else ""
+        return self._message(title, items, more)
+
+    def test(self) -> Message:
+        item = Item(self._say("test_title"), self._say("test_body"), self._link("test", "test"))
+        return self._message(item.title, [item], "")
+
+    def _message(self, title: str, items: list[Item], more: str) -> Message:
+        return Message(
+            title=one_line(title),
+            items=items,
+            more=more,
+            product=one_line(self.config.product_name),
+            language=self.texts.language(self.locale, "open"),
+            open_label=self._say("open"),
+            unsubscribe_label=self._say("unsubscribe"),
+            unsubscribe_url=self.unsubscribe_url,
+        )
+
+    def _item(self, kind: str, run: RunObject) -> Item:
+        case = run["state"] if kind == "result" else kind
+        status = self._say(f"status_{case}")
+        outcome = self._say("outcome_worker_lost" if run["cause"] == "worker_lost" else f"outcome_{case}")
+        link = self._link(run["session"], run["id"])
+        if self.link_only:
+            return Item(self._say("title", status=status, topic=self.config.product_name), outcome, link)
+        question = shorten(_question(run["input"])[:OPENING], 280)
+        topic = shorten(question or run["agent"], _TOPIC_LENGTH)
+        return Item(
+            title=self._say("title", status=status, topic=topic),
+            outcome=outcome,
+            link=link,
+            summary=_summary(kind, run),
+            asked=self._say("asked", question=question) if len(question) > _TOPIC_LENGTH else "",
+            notes=tuple(self._notes(kind, run)),
+        )
+
+    def _notes(self, kind: str, run: RunObject) -> Iterator[str]:
+        if kind == "question" and run["question"] and (choices := run["question"]["choices"]):
+            listed = " / ".join(_question(choice) or str(choice) for choice in choices[:20])
+            yield self._say("choices", choices=shorten(listed, 280))
+        if kind != "result":
+            return
+        if run["partial"]:
+            yield self._say("note_partial")
+        for caveat, tools in _caveats(run["tools"]).items():
+            if tools:
+                yield self._say(f"note_{caveat}", tools=shorten(", ".join(dict.fromkeys(tools)), 120))
+
+    def _link(self, session: str, run: str) -> str:
+        template = self.config.session_url or self.config.base_url + "/?session={session}&run={run}"
+        return template.replace("{session}", quote(session, safe="")).replace("{run}", run)
+
+    def _say(self, code: str, **values: object) -> str:
+        return self.texts.get(code, self.locale, product=self.config.product_name, **values)
+
+
+def _question(value: Any) -> str:
+    if isinstance(value, dict):
+        value = next((value[name] for name in _INPUT_FIELDS if isinstance(value.get(name), str)), None)
+    return value if isinstance(value, str) else ""
+
+
+def _summary(kind: str, run: RunObject) -> str:
+    if kind == "question":
+        return summarize(run["question"]["prompt"], _TEXT_LENGTH) if run["question"] else ""
+    if kind == "milestone":
+        return summarize(run["milestones"][-1]["message"], _TEXT_LENGTH) if run["milestones"] else ""
+    summary = run["summary"] or ""
+    # The draft's opening is plain already, and reading it as Markdown again would eat its `*` and `_`.
+    return summary if summary == summarize(run["text"]) else summarize(summary, _TEXT_LENGTH)
+
+
+def _caveats(calls: Sequence[Call]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {"unconfirmed": [], "stale": [], "incomplete": [], "missing": []}
+    for call in calls:
+        tool = call["tool"]
+        if call["state"] == "unknown":
+            found["unconfirmed"].append(tool)
+        elif call["stale"]:
+            found["stale"].append(tool)
+        elif call["partial"]:
+            found["incomplete"].append(tool)
+        elif call["state"] == "ok":
+            found["missing"] = [other for other in found["missing"] if other != tool]  # it was tried again
+        elif call["state"] != "deferred":
+            found["missing"].append(tool)
+    return found

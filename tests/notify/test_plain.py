@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from afterword.core.plain import OPENING, shorten, summarize
+
+
+@pytest.mark.parametrize(
+    ("markdown", "plain"),
+    [
+        ("", ""),
+        (" \n---\n", ""),
+        ("Revenue rose", "Revenue rose"),
+        ("# Q3\n\nRevenue **rose** by `12%`.\n\n- North\n- South", "Q3: Revenue rose by 12%. North; South"),
+        ("See [the report](https://example.com) ![a chart](c.png)", "See the report a chart"),
+        ("| Region | Sales |\n|-|-|\n| North | 5 |", "Region, Sales; North, 5"),
+        ("Run this:\n```sh\nrm x\n```\nDone.", "Run this: Done."),
+        ("```py\nx = 1\n```", "x = 1"),
+        ("## 报告\n**重点：**收入增长。\n\n成本下降", "报告：重点：收入增长。成本下降"),
+        ("2*3*4 is 24, 2**8 is 256, snake_case_name", "2*3*4 is 24, 2**8 is 256, snake_case_name"),
+        ("Cut off in the **middle", "Cut off in the middle"),
+        ("<!channel> <@U1> a & b <script>x</script>", "<!channel> <@U1> a & b <script>x</script>"),
+        ("\x1b[32mPASSED\x1b[0m\r\nall\x07 \ud83dgood", "PASSED all good"),
+    ],
+)
+def test_markdown_becomes_readable_text(markdown, plain):
+    assert summarize(markdown) == plain
+
+
+@pytest.mark.parametrize(
+    ("text", "short"),
+    [
+        ("Sales rose again. Costs fell by 3.5 percent in all.", "Sales rose again."),
+        ("We asked the famous Dr. Smith about all of the sales", "We asked the famous Dr. Smith about all…"),
+        ("收入同比增长百分之十二，超出预期。" * 3, "收入同比增长百分之十二，超出预期。" * 2),
+        ("Hi. " + "x" * 50, "Hi. " + "x" * 35 + "…"),
+    ],
+)
+def test_a_long_text_is_cut_at_a_sentence(text, short):
+    assert shorten(text, 40) == short
+
+
+@pytest.mark.parametrize("character", ["👨‍👩‍👧", "🇨🇳", "👍🏽", "e\u0301", "1️⃣"])
+def test_a_cut_never_breaks_up_a_character(character):
+    for limit in range(10, 20):
+        assert shorten(character * 50, limit) == character * ((limit - 1) // len(character)) + "…"
+
+
+def test_only_the_opening_is_read():
+    assert summarize("\n" * OPENING + "late") == ""
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(
+    st.text(st.sampled_from("ab 1.。*_`#-|[]()<>&;\\\n!“中👍\u200d\ud83d\x00"), max_size=200),
+    st.integers(0, 60),
+)
+def test_any_draft_gives_one_valid_line_within_the_limit(markdown, limit):
+    summary = summarize(markdown, limit)
+    assert len(summary) <= limit
+    assert len(summary.encode().splitlines()) <= 1
