@@ -26,6 +26,7 @@ class Config(Limits, NotifyConfig):
     jwt_audience: str | None = None
     jwt_issuer: str | None = None
     api_key: SecretStr | None = None
+    token_url: str | None = None
     submit: Annotated[Literal["anyone", "backend"], _AnyCase] = "anyone"
     allowed_origins: tuple[str, ...] = ()
 
@@ -61,6 +62,10 @@ class Config(Limits, NotifyConfig):
     def base_url(self) -> str:
         """Where people reach the hub, without a trailing slash."""
         return (self.public_url or f"http://127.0.0.1:{self.port}").rstrip("/")
+
+    @property
+    def public_origin(self) -> str | None:
+        return self.public_url and _origin(self.public_url)
 
 
 def _origin(url: str) -> str:

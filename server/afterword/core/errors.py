@@ -1,6 +1,8 @@
 """One exception root, and the table of error codes."""
 
-from typing import Literal, TypedDict
+from typing import Literal
+
+from typing_extensions import TypedDict
 
 Code = Literal[
     "bad_request",

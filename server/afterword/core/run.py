@@ -7,7 +7,9 @@ from typing_extensions import TypedDict  # pydantic can't describe typing's befo
 Event = dict[str, Any]
 EndState = Literal["completed", "canceled", "timed_out", "failed"]
 State = Literal["queued", "running", "waiting", "completed", "canceled", "timed_out", "failed"]
-Cause = Literal["user_canceled", "disconnected", "superseded", "request_timeout", "agent_error", "worker_lost"]
+Cause = Literal[
+    "user_canceled", "disconnected", "superseded", "request_timeout", "agent_error", "worker_lost"
+]
 CallState = Literal[
     "running",
     "ok",

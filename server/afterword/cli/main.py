@@ -1,0 +1,90 @@
+"""The `afterword` command. Each subcommand imports only what it runs, so that all of them start quickly."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from afterword.cli import chat, doctor, job, notify, timeouts
+from afterword.cli.settings import DATA_DIR, load_config
+from afterword.core.errors import AfterwordError, SetupError
+
+commands = typer.Typer(
+    help="A real-time push server for AI agents. Settings are AFTERWORD_* variables, or lines in .env.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Port = Annotated[int | None, typer.Option(min=0, max=65535, help="Default: PORT, or 8700.")]
+
+
+@commands.command()
+def dev(
+    app: Annotated[
+        str, typer.Argument(metavar="[MODULE:APP]", help="Default: the demo.")
+    ] = "afterword.demo:app",
+    port: Port = None,
+    data_dir: Annotated[Path, typer.Option(help="Where answers and caught mail are kept.")] = DATA_DIR,
+    reload: Annotated[
+        bool, typer.Option("--reload", help="Restart the worker when a .py file changes.")
+    ] = False,
+) -> None:
+    """Run everything at once on 127.0.0.1: Redis, hub, worker, notifier and a mail catcher."""
+    from afterword.cli.dev import run_dev
+
+    run_dev(load_config(port=port, host="127.0.0.1"), app, data_dir, reload=reload)
+
+
+@commands.command()
+def hub(
+    host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
+    port: Port = None,
+    processes: Annotated[int, typer.Option(min=1, help="How many cores to use.")] = 1,
+) -> None:
+    """Serve WebSocket and HTTP."""
+    from afterword.cli.hubs import run_hubs
+
+    run_hubs(load_config(host=host, port=port), processes)
+
+
+@commands.command()
+def worker(app: Annotated[str, typer.Argument(metavar="MODULE:APP")]) -> None:
+    """Run the agents that this app defines."""
+    import asyncio
+
+    from afterword.cli.apps import load_app
+    from afterword.cli.process import run_role
+    from afterword.store.store import open_store
+    from afterword.worker.service import serve
+
+    config = load_config()
+    loaded = load_app(app)
+
+    async def role(stop: asyncio.Event) -> None:
+        async with open_store(config) as store:
+            await serve(loaded, store, stop)
+
+    run_role(config, role)
+
+
+@commands.command()
+def token(user: str, ttl: Annotated[float, typer.Option(help="Seconds until it expires.")] = 3600) -> None:
+    """Print a signed token for a user."""
+    from afterword.cli.tokens import mint
+
+    if not user or not 0 < ttl < 1e10:
+        raise SetupError("Give a user's name, and a --ttl above 0.")
+    print(mint(load_config(dev_fallback=True), user, ttl))
+
+
+for module in (notify, timeouts, job, chat, doctor):
+    commands.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        commands()
+    except AfterwordError as error:
+        sys.exit(f"afterword: {error}")

@@ -1,0 +1,100 @@
+"""What every long-running command needs: logs, metrics, signals and an event loop."""
+
+import asyncio
+import gc
+import logging
+import resource
+import signal
+import sys
+import warnings
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+import uvloop
+
+from afterword.core.config import Config
+from afterword.core.errors import SetupError
+
+# docket logs each job, and a traceback for each retry in an outage. Apprise's and aiohttp's lines can hold
+# a channel's URL or a request's headers. What matters of each is logged by our own code.
+_SILENCED = ("docket", "apprise", "urllib3", "aiohttp.server", "aiohttp.websocket", "redis", "mail.log")
+
+
+def run_role(config: Config, role: Callable[[asyncio.Event], Awaitable[None]]) -> None:
+    """Runs until the role returns. SIGTERM or Ctrl-C sets its event; a second Ctrl-C ends the process."""
+    configure_logs(config)
+    _allow_many_sockets()
+    if config.metrics_port:
+        _serve_metrics(config.host, config.metrics_port)
+
+    async def main() -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+        def on_signal(number: signal.Signals) -> None:
+            stop.set()
+            if number == signal.SIGINT:
+                loop.call_later(1, signal.signal, number, signal.SIG_DFL)  # a wrapper may pass one on twice
+
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            loop.add_signal_handler(number, on_signal, number)
+        gc.freeze()  # imported modules never become garbage, and scanning them is a pause in every stream
+        await role(stop)
+
+    try:
+        uvloop.run(main())
+    except BaseExceptionGroup as group:
+        mistakes: BaseException | None = group.subgroup(SetupError)
+        while isinstance(mistakes, BaseExceptionGroup):
+            mistakes = mistakes.exceptions[0]
+        raise (mistakes or group) from None
+
+
+def configure_logs(config: Config) -> None:
+    as_text = config.log_format == "text" or (config.log_format is None and sys.stderr.isatty())
+    stamp = (
+        structlog.processors.TimeStamper("%H:%M:%S", utc=False)
+        if as_text
+        else structlog.processors.TimeStamper("iso")
+    )
+    common: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        stamp,
+        structlog.processors.format_exc_info,  # plain tracebacks: richer ones print local variables
+    ]
+    render: structlog.typing.Processor = (
+        structlog.dev.ConsoleRenderer(
+            colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
+        )
+        if as_text
+        else structlog.processors.JSONRenderer()
+    )
+    level = logging.getLevelNamesMapping()[config.log_level.upper()]
+    structlog.configure(
+        processors=[*common, render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=common))
+    logging.basicConfig(handlers=[handler], level=max(level, logging.INFO))
+    for name in _SILENCED:
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module="jwt")  # a short secret is reported once, at the start
+
+
+def _allow_many_sockets() -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # macOS reports a hard limit that it won't grant
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def _serve_metrics(host: str, port: int) -> None:
+    from prometheus_client import start_http_server
+
+    try:
+        start_http_server(port, host)
+    except OSError as error:
+        raise SetupError(f"AFTERWORD_METRICS_PORT: can't listen on {host}:{port}: {error.strerror}") from None

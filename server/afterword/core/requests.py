@@ -1,0 +1,84 @@
+"""The models that validate frames and bodies. Unknown fields are ignored."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from afterword.core.errors import Refused
+from afterword.core.limits import NAME_LENGTH
+
+_YEAR = 366 * 86400
+
+
+def check_session(name: str) -> str:
+    # URL parsers resolve these two away, even when percent-encoded.
+    if name in (".", "..") or not 0 < len(name) <= NAME_LENGTH:
+        raise ValueError(f'must be 1 to {NAME_LENGTH} characters, and not "." or ".."')
+    return name
+
+
+Name = Annotated[str, Field(min_length=1, max_length=NAME_LENGTH)]
+SessionName = Annotated[Name, AfterValidator(check_session)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class Hello(Request):
+    token: str
+
+
+class AboutSession(Request):
+    session: SessionName
+
+
+class Subscribe(AboutSession):
+    epoch: Annotated[str, Field(max_length=NAME_LENGTH)] | None = None
+    after: Annotated[int, Field(ge=0)] | None = None
+
+
+class NewRun(Request):
+    agent: Name
+    input: Any = None
+    key: Name | None = None
+    locale: Annotated[str, Field(max_length=64)] | None = None
+    detach_after: Annotated[float, Field(ge=0, le=_YEAR)] | None = None
+    context: Any = Field(None, description="API key only. Given to the agent, and never sent to clients.")
+    external: bool = Field(False, description="API key only. Opens a run for an outside job.")
+    deadline: Annotated[float, Field(gt=0, le=_YEAR)] | None = Field(None, description="Of an outside job.")
+
+
+class Submit(NewRun, AboutSession):
+    pass
+
+
+class AboutRun(Request):
+    run: Name
+
+
+class AnswerBody(Request):
+    question: Name
+    value: Any
+
+
+class Answer(AnswerBody, AboutRun):
+    pass
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validate(model: type[Model], value: Any, *, strict: bool | None = None) -> Model:
+    """Raises `bad_request`, naming the fields at fault but never their values."""
+    try:
+        return model.model_validate(value, strict=strict)
+    except ValidationError as error:
+        raise Refused("bad_request", "; ".join(f"{at}: {why}" for at, why in faults(error)[:5])) from None
+
+
+def faults(error: ValidationError) -> list[tuple[str, str]]:
+    return [
+        (".".join(map(str, fault["loc"])) or "body", fault["msg"].removeprefix("Value error, "))
+        for fault in error.errors(include_url=False, include_input=False)
+    ]

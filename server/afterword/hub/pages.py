@@ -1,0 +1,3 @@
+from afterword.hub.api import Routes
+
+routes = Routes()

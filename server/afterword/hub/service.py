@@ -1,0 +1,157 @@
+"""The hub role: the web application, the sweeps, and leaving politely."""
+
+import asyncio
+import errno
+import socket
+from collections.abc import Awaitable, Callable, Iterable
+
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from afterword.core.errors import Refused, SetupError
+from afterword.hub import (
+    console,
+    health,
+    jobs,
+    notifications,
+    openapi,
+    pages,
+    protocols,
+    sessions,
+    sse,
+    timeouts,
+)
+from afterword.hub.api import error_response
+from afterword.hub.auth import Auth
+from afterword.hub.hub import HUB, Hub
+from afterword.hub.origins import add_cors_headers, require_allowed_origin
+from afterword.hub.socket import serve_socket
+from afterword.store.compaction import do_chores
+from afterword.store.registry import stay_present
+from afterword.store.runs import open_runs
+from afterword.store.store import Store
+
+_MODULES = (sessions, sse, jobs, notifications, timeouts, console, protocols, health, pages)
+_SWEEP_EVERY = 0.1
+_CHORES_EVERY = 1.0
+_CLOSES_PER_SECOND = 1000
+_LONGEST_GOODBYE = 10.0
+log = structlog.get_logger()
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=4096)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(f"Port {port} on {host} is in use. Choose another with --port.") from None
+        raise SetupError(f"Can't listen on {host}:{port}: {error.strerror}") from None
+
+
+async def serve(
+    store: Store,
+    listener: socket.socket,
+    stop: asyncio.Event,
+    *,
+    extra_routes: Iterable[web.AbstractRouteDef] = (),
+    on_ready: Callable[[], object] = lambda: None,
+) -> None:
+    async with open_runs(store) as runs, asyncio.TaskGroup() as tasks:
+        hub = Hub(runs, Auth(store.config))
+        health.CONNECTIONS.set_function(lambda: len(hub.connections))
+        health.SESSIONS.set_function(lambda: len(hub.feeds.sessions))
+        upkeep = [
+            tasks.create_task(work)
+            for work in (
+                hub.feeds.pubsub.run(),
+                hub.feeds.patrol(),
+                stay_present(store, "hub", lambda: {"sockets": len(hub.connections)}),
+                *(_repeat(runs.sweep, lane, _SWEEP_EVERY) for lane in store.lanes()),
+                *(
+                    _repeat(lambda lane: do_chores(store, lane), lane, _CHORES_EVERY)
+                    for lane in store.lanes()
+                ),
+            )
+        ]
+        runner = web.AppRunner(
+            _application(hub, extra_routes),
+            access_log=None,
+            handler_cancellation=True,
+            shutdown_timeout=2,
+            max_field_size=32 * 1024,  # identity providers' tokens can be long
+        )
+        await runner.setup()
+        site = web.SockSite(runner, listener, backlog=4096)
+        await site.start()
+        log.info("hub is ready", port=listener.getsockname()[1])
+        on_ready()
+        await stop.wait()
+        hub.leaving = True
+        await site.stop()
+        await _send_elsewhere(hub)
+        await runner.cleanup()
+        for task in upkeep:
+            task.cancel()
+
+
+def _application(hub: Hub, extra_routes: Iterable[web.AbstractRouteDef]) -> web.Application:
+    async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+        add_cors_headers(request, response, hub.config)
+
+    app = web.Application(client_max_size=hub.config.max_body_bytes + 1, middlewares=[_errors])
+    app[HUB] = hub
+    app.on_response_prepare.append(add_headers)
+    routes = [route for module in _MODULES for route in module.routes]
+    app.router.add_get("/v1/ws", serve_socket, allow_head=False)
+    app.add_routes([*extra_routes, *(route.definition() for route in (*routes, openapi.describing(routes)))])
+    return app
+
+
+@web.middleware
+async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
+            require_allowed_origin(request, request.app[HUB].config)
+            return web.Response(status=204)
+        return await handler(request)
+    except Refused as refusal:
+        return error_response(refusal)
+    except web.HTTPNotFound:
+        return error_response(Refused("not_found", "There is no such route."))
+    except web.HTTPMethodNotAllowed as wrong:
+        response = error_response(Refused("bad_request", f"This route takes {wrong.headers['Allow']}."), 405)
+        response.headers["Allow"] = wrong.headers["Allow"]
+        return response
+    except web.HTTPException:
+        raise
+    except ConnectionError:
+        return web.Response(status=499)  # the client has gone, and nobody reads this
+    except Exception:
+        log.exception("a request failed", route=request.match_info.route.name)
+        return error_response(Refused("internal", "The hub failed."))
+
+
+async def _repeat(work: Callable[[list[int]], Awaitable[bool]], lane: list[int], every: float) -> None:
+    while True:
+        try:
+            if await work(lane):
+                continue
+        except Refused:
+            pass  # the pub/sub link reports an outage, once
+        except Exception:
+            log.exception("upkeep failed")
+        await asyncio.sleep(every)
+
+
+async def _send_elsewhere(hub: Hub) -> None:
+    """A few at a time, so that the other hubs meet no stampede."""
+    step = 0.05
+    connections = list(hub.connections)
+    at_once = int(step * max(_CLOSES_PER_SECOND, len(connections) / _LONGEST_GOODBYE))
+    for start in range(0, len(connections), at_once):
+        for close in connections[start : start + at_once]:
+            if close in hub.connections:
+                close()
+        await asyncio.sleep(step)

@@ -1,0 +1,223 @@
+"""The WebSocket protocol. A socket's requests are answered one at a time, in order."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from enum import IntEnum
+from typing import Any
+
+import orjson
+import structlog
+from aiohttp import WSMsgType, web
+
+from afterword.core import requests
+from afterword.core.codec import parse_object
+from afterword.core.errors import Refused
+from afterword.core.requests import validate
+from afterword.hub.auth import Caller, TokenExpired
+from afterword.hub.hub import HUB, Hub
+from afterword.hub.origins import require_allowed_origin
+from afterword.hub.outlet import JsonSocketOutlet, PackedSocketOutlet
+from afterword.hub.subscription import Subscription, position
+from afterword.hub.watch import Watch
+
+JSON, MSGPACK = "afterword.v1.json", "afterword.v1.msgpack"
+Frame = dict[str, Any]
+log = structlog.get_logger()
+
+
+class Close(IntEnum):
+    RECONNECT = 4000
+    TOKEN_EXPIRED = 4001
+    NO_HELLO = 4002
+    TOO_MANY_SOCKETS = 4004
+    BAD_TOKEN = 4100
+
+
+async def open_socket(request: web.Request, protocols: tuple[str, ...]) -> web.WebSocketResponse:
+    config = request.app[HUB].config
+    require_allowed_origin(request, config)
+    # A frame up to twice the limit is read and refused with `too_large`; a larger one closes the socket.
+    socket = web.WebSocketResponse(
+        protocols=protocols,
+        heartbeat=config.heartbeat,
+        compress=False,
+        max_msg_size=2 * config.max_frame_bytes,
+        timeout=2,
+    )
+    if not socket.can_prepare(request):
+        raise Refused("bad_request", "This route needs a WebSocket upgrade. Does a proxy strip it?")
+    await socket.prepare(request)
+    return socket
+
+
+def parse_frame(hub: Hub, data: str | bytes, *, packed: bool = False) -> Frame:
+    limit = hub.config.max_frame_bytes
+    if len(data) > limit or (isinstance(data, str) and not data.isascii() and len(data.encode()) > limit):
+        raise Refused("too_large", f"A frame may have {limit} bytes at most.")
+    return parse_object(data, hub.config.max_nesting, packed=packed)
+
+
+async def serve_socket(request: web.Request) -> web.WebSocketResponse:
+    socket = await open_socket(request, (JSON, MSGPACK))
+    if request.transport is None:
+        return socket
+    connection = _Connection(request.app[HUB], socket, request.transport)
+    try:
+        while (message := await socket.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
+            await connection.handle(message.data)
+            del message  # an idle socket would hold its last frame
+    finally:
+        await connection.release()
+    return socket
+
+
+class _Connection:
+    __slots__ = ("_alarm", "_caller", "_closing", "_following", "_hub", "_outlet", "_socket")
+
+    def __init__(self, hub: Hub, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
+        self._hub = hub
+        self._socket = socket
+        outlet = PackedSocketOutlet if socket.ws_protocol == MSGPACK else JsonSocketOutlet
+        self._outlet = outlet(transport, hub.config)
+        self._caller: Caller | None = None
+        self._following: dict[str, Subscription | Watch] = {}
+        self._closing: asyncio.Task[bool] | None = None
+        self._alarm = asyncio.get_running_loop().call_later(
+            hub.config.hello_timeout, self._close, Close.NO_HELLO
+        )
+        hub.connections.add(self._close)
+
+    async def release(self) -> None:
+        self._hub.connections.discard(self._close)
+        self._close_output()
+        if self._closing is not None:
+            await self._closing
+
+    async def handle(self, data: str | bytes) -> None:
+        request_id = None
+        try:
+            packed = isinstance(data, bytes) and self._socket.ws_protocol == MSGPACK
+            frame = parse_frame(self._hub, data, packed=packed)
+            request_id, op = frame.get("id"), frame.get("op")
+            if not isinstance(op, str) or op not in _OPS:
+                raise Refused("bad_request", f"Unknown op {str(op)[:40]!r}. The ops are: {', '.join(_OPS)}.")
+            if self._caller is None and op != "hello":
+                raise Refused("unauthorized", "Send `hello` first.")
+            if (result := await _OPS[op](self, frame)) is not None:
+                self._reply(request_id, ok=True, **result)
+        except Refused as refusal:
+            self._reply(request_id, ok=False, error=refusal.as_object())
+        except Exception:
+            log.exception("a request failed")
+            self._reply(request_id, ok=False, error=Refused("internal", "The hub failed.").as_object())
+        # Reading no further is what bounds the replies owed to a client that doesn't read.
+        await self._outlet.drain()
+
+    async def hello(self, frame: Frame) -> Frame | None:
+        feeds = self._hub.feeds
+        try:
+            caller = await self._hub.sign_in(validate(requests.Hello, frame).token)
+            if self._caller is None:
+                feeds.check_room(caller.user)
+        except Refused as refusal:
+            if self._caller is not None or refusal.code not in ("unauthorized", "rate_limited"):
+                raise  # a failed refresh leaves the old token in force until it expires
+            self._reply(frame.get("id"), ok=False, error=refusal.as_object())
+            bad_token = Close.TOKEN_EXPIRED if isinstance(refusal, TokenExpired) else Close.BAD_TOKEN
+            self._close(Close.TOO_MANY_SOCKETS if refusal.code == "rate_limited" else bad_token)
+            return None
+        if self._closing is not None:
+            return None
+        if self._caller is None:
+            feeds.connect(caller.user, self._outlet)
+        elif self._caller.user != caller.user:
+            raise Refused("forbidden", "A socket can't change its user.")
+        self._caller = caller
+        self._alarm.cancel()
+        left = min(caller.expires_at - time.time(), 1e8)
+        self._alarm = asyncio.get_running_loop().call_later(left, self._close, Close.TOKEN_EXPIRED)
+        return {"user": caller.user, "heartbeat": self._hub.config.heartbeat}
+
+    async def subscribe(self, frame: Frame) -> None:
+        wish = validate(requests.Subscribe, frame)
+        limit = self._hub.config.max_subscriptions
+        if wish.session not in self._following and len(self._following) >= limit:
+            raise Refused("rate_limited", f"A socket may subscribe to {limit} sessions at most.")
+        subscription = Subscription(self._hub.feeds, self._outlet, self._user, wish.session)
+        try:
+            first = await subscription.prepare(wish.epoch, wish.after)
+        except BaseException:
+            subscription.close()
+            raise
+        if self._closing is not None:
+            return subscription.close()
+        self._leave(wish.session)
+        self._following[wish.session] = subscription
+        self._reply(frame.get("id"), ok=True, **position(first))
+        return subscription.start(first)
+
+    async def unsubscribe(self, frame: Frame) -> Frame:
+        self._leave(validate(requests.AboutSession, frame).session)
+        return {}
+
+    async def submit(self, frame: Frame) -> Frame:
+        new = validate(requests.Submit, frame)
+        assert self._caller is not None
+        accepted = await self._hub.submit(self._caller, new.session, new, watched=True)
+        if accepted.needs_presence and new.session not in self._following and self._closing is None:
+            self._following[new.session] = Watch(self._hub.feeds, self._user, new.session)
+        return {"run": accepted.run}
+
+    async def cancel(self, frame: Frame) -> Frame:
+        await self._hub.runs.cancel(validate(requests.AboutRun, frame).run, self._user)
+        return {}
+
+    async def detach(self, frame: Frame) -> Frame:
+        await self._hub.runs.detach(validate(requests.AboutRun, frame).run, self._user)
+        return {}
+
+    async def seen(self, frame: Frame) -> Frame:
+        await self._hub.runs.seen(validate(requests.AboutRun, frame).run, self._user)
+        return {}
+
+    async def answer(self, frame: Frame) -> Frame:
+        answer = validate(requests.Answer, frame)
+        await self._hub.runs.answer(answer.run, self._user, answer.question, answer.value)
+        return {}
+
+    async def ping(self, frame: Frame) -> Frame:
+        return {}
+
+    @property
+    def _user(self) -> str:
+        assert self._caller is not None
+        return self._caller.user
+
+    def _reply(self, request_id: Any, **fields: Any) -> None:
+        if not self._socket.closed:
+            self._outlet.send(orjson.dumps({"id": request_id, **fields}))
+
+    def _leave(self, session: str) -> None:
+        if following := self._following.pop(session, None):
+            following.close()
+
+    def _close(self, code: Close = Close.RECONNECT) -> None:
+        if self._closing is None:
+            self._close_output()
+            reason = code.name.lower().replace("_", " ").encode()
+            self._closing = asyncio.create_task(self._socket.close(code=code, message=reason, drain=False))
+
+    def _close_output(self) -> None:
+        self._alarm.cancel()
+        for session in list(self._following):
+            self._leave(session)
+        if self._caller is not None:
+            self._hub.feeds.disconnect(self._caller.user, self._outlet)
+            self._caller = None
+
+
+_OPS: dict[str, Callable[[_Connection, Frame], Awaitable[Frame | None]]] = {
+    op: getattr(_Connection, op)
+    for op in ("hello", "subscribe", "unsubscribe", "submit", "cancel", "detach", "seen", "answer", "ping")
+}

@@ -1,0 +1,83 @@
+"""The notifier role. Any number may run: they share the work through leases in Redis."""
+
+import asyncio
+from collections.abc import Mapping
+
+import structlog
+from prometheus_client import Gauge
+
+from afterword.core.config import Config
+from afterword.core.errors import Refused
+from afterword.core.texts import Texts
+from afterword.notifier.channels import Email, open_channels
+from afterword.notifier.courier import Courier
+from afterword.store.outbox import Outbox
+from afterword.store.registry import stay_present
+from afterword.store.store import Store
+
+PENDING = Gauge(
+    "afterword_notifications_pending", "Deliveries not yet sent, in the whole deployment.", ["channel"]
+)
+_PLAN_EVERY = 0.2
+log = structlog.get_logger()
+
+
+async def serve(config: Config, store: Store, stop: asyncio.Event) -> None:
+    """Returns once `stop` is set and the sends under way have ended or had their time."""
+    channels, texts = open_channels(config), Texts.load(config.messages)
+    if not channels:
+        log.warning("no channel is set, so results only reach the inbox; see AFTERWORD_CHANNELS__<NAME>")
+    elif config.public_url is None and config.session_url is None:
+        log.info(
+            "links in messages lead to this address; set AFTERWORD_PUBLIC_URL to change it",
+            url=config.base_url,
+        )
+    elif config.public_url is None and any(isinstance(each, Email) for each in channels.values()):
+        log.warning("set AFTERWORD_PUBLIC_URL to the hub's address, or unsubscribe links lead to 127.0.0.1")
+    outbox = Outbox(store, {name: channel.is_addressed for name, channel in channels.items()})
+    couriers = {name: Courier(channel, store, outbox, texts) for name, channel in channels.items()}
+    pending: dict[str, dict[int, int]] = {name: {} for name in channels}
+
+    async with asyncio.TaskGroup() as tasks:
+        upkeep = [tasks.create_task(_plan(outbox, lane, couriers, pending)) for lane in store.lanes()]
+        upkeep.append(
+            tasks.create_task(stay_present(store, "notifier", lambda: {"channels": sorted(channels)}))
+        )
+        for courier in couriers.values():
+            tasks.create_task(courier.run())
+        log.info("notifier is ready", channels=sorted(channels))
+        await stop.wait()
+        for courier in couriers.values():
+            courier.stop()
+        for task in upkeep:
+            task.cancel()
+
+    if sending := {task for courier in couriers.values() for task in courier.sending}:
+        _, late = await asyncio.wait(sending, timeout=min(config.drain_timeout, config.notify_timeout))
+        for task in late:
+            task.cancel()  # its lease runs out, and another notifier sends it
+        await asyncio.gather(*late, return_exceptions=True)
+
+
+async def _plan(
+    outbox: Outbox, lane: list[int], couriers: Mapping[str, Courier], pending: dict[str, dict[int, int]]
+) -> None:
+    reachable = True
+    while True:
+        try:
+            backlogs, more = await outbox.plan(lane)
+        except Refused as refusal:
+            if reachable:
+                log.warning("notifications wait for Redis", reason=refusal.message)
+            reachable, backlogs, more = False, [], False
+        else:
+            if not reachable:
+                log.info("notifications go on")
+            reachable = True
+        for backlog in backlogs:
+            couriers[backlog.channel].note(backlog.partition, backlog.due_at)
+            pending[backlog.channel][backlog.partition] = backlog.pending
+        for channel, counts in pending.items():
+            PENDING.labels(channel).set(sum(counts.values()))
+        if not more:
+            await asyncio.sleep(_PLAN_EVERY)

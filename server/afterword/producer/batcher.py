@@ -1,0 +1,113 @@
+"""Sends all of a process's writers to the store together: one round trip a tick, one script call a partition."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from afterword.core.errors import Refused
+from afterword.producer.writer import Writer
+from afterword.store.append import Rejection, append
+from afterword.store.keys import session_path
+from afterword.store.store import Store
+
+# A quiet writer checks in this often. That renews its lease, and is how it hears of a stop or an answer.
+_CHECK_EVERY = 0.2
+
+
+class Batcher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.lanes = {store.lane(lane[0]): _Lane(store) for lane in store.lanes()}
+
+    @contextmanager
+    def writer(self, run: str, user: str, session: str, fence: str) -> Iterator[Writer]:
+        partition = self._store.keys.partition_of_run(run)
+        lane = self.lanes[self._store.lane(partition)]
+        max_held = self._store.config.max_unconfirmed_bytes
+        writer = Writer(lane, run, session, partition, session_path(user, session), fence, max_held)
+        lane.add(writer)
+        try:
+            yield writer
+        finally:
+            lane.writers.discard(writer)
+            writer.stop(Rejection(exists=True))
+
+
+@asynccontextmanager
+async def open_batcher(store: Store) -> AsyncIterator[Batcher]:
+    batcher = Batcher(store)
+    tasks = [asyncio.create_task(lane.run()) for lane in batcher.lanes.values()]
+    try:
+        yield batcher
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+class _Lane:
+    def __init__(self, store: Store) -> None:
+        self.writers: set[Writer] = set()
+        self._store = store
+        self._at_tick: set[Writer] = set()
+        self._at_once: set[Writer] = set()
+        self._wake = asyncio.Event()
+        self._tick_at = 0.0
+
+    def add(self, writer: Writer) -> None:
+        # A worker that was frozen can be handed its own run again. The store's replies go by run.
+        for replaced in (each for each in self.writers if each.run == writer.run):
+            replaced.stop(Rejection(exists=True))
+        self.writers.add(writer)
+        self._wake.set()
+
+    def at_next_tick(self, writer: Writer) -> None:
+        if not self._at_tick:
+            self._wake.set()
+        self._at_tick.add(writer)
+
+    def at_once(self, writer: Writer) -> None:
+        self._at_once.add(writer)
+        self._wake.set()
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        check_at = 0.0
+        heard: set[Writer] = set()
+        while True:
+            self._wake.clear()
+            now, due, self._at_once = loop.time(), self._at_once, set()
+            if self._at_tick and now >= self._tick_at:
+                due, self._at_tick = due | self._at_tick, set()
+                self._tick_at = now + self._store.config.flush_interval
+            heard |= due
+            if now >= check_at:
+                due, heard = due | (self.writers - heard), set()
+                check_at = now + _CHECK_EVERY
+            if due:
+                await self._send([writer for writer in due if not writer.stopped.done()])
+            elif self.writers:
+                alarm = loop.call_at(
+                    min(check_at, self._tick_at) if self._at_tick else check_at, self._wake.set
+                )
+                await self._wake.wait()
+                alarm.cancel()
+            else:
+                self._at_tick.clear()
+                heard.clear()
+                await self._wake.wait()
+
+    async def _send(self, writers: list[Writer]) -> None:
+        try:
+            appended = await append(self._store, [writer.next_batch() for writer in writers])
+        except Refused:
+            self._at_once.update(writers)
+            await asyncio.sleep(0.1)
+            return
+        for writer in writers:
+            if writer.run in appended.rejected:
+                writer.stop(appended.rejected[writer.run])
+                continue
+            writer.confirm()
+            if writer.run in appended.answers:
+                writer.answer(appended.answers[writer.run])

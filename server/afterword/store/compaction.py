@@ -1,0 +1,49 @@
+"""Folding logs into stored runs, so that stored size follows the answers' length and not their token count."""
+
+from urllib.parse import unquote
+
+import orjson
+
+from afterword.core.fold import fold
+from afterword.core.run import expired
+from afterword.store.log import call_on_session, parse_frames
+from afterword.store.store import Store
+
+_CHORES_AT_ONCE = 50
+_STEP_BYTES = 8 * 1024 * 1024
+
+
+async def do_chores(store: Store, lane: list[int]) -> bool:
+    """Folds, trims and expires what is due in these partitions. True if more is due."""
+    results = await store.call_each("claim_chores", [(each, {"limit": _CHORES_AT_ONCE}) for each in lane])
+    for result in results:
+        for chore in result["chores"]:
+            await compact(store, unquote(chore["user"]), unquote(chore["session"]), chore.get("expire"))
+    return any(result["more"] for result in results)
+
+
+async def compact(store: Store, user: str, session: str, expire: str | None = None) -> None:
+    """Safe beside any other step: if the session has changed underneath, nothing is stored."""
+    tail = await call_on_session(store, "read_unfolded", user, session, max_bytes=_STEP_BYTES)
+    events = parse_frames(tail["frames"])
+    touched = list({event["run"] for event in events} | ({expire} if expire else set()))
+    stored = []
+    if touched:
+        async with store.redis(store.keys.partition_of_user(user)) as redis:
+            stored = await redis.mget([f"{store.keys.run(run)}:object" for run in touched])
+    runs = fold({run: orjson.loads(json) for run, json in zip(touched, stored, strict=True) if json}, events)
+    if expire in runs and runs[expire]["ended_at"] is not None:
+        runs[expire] = expired(runs[expire])
+    else:
+        expire = None  # its end lies beyond this step; the chore comes due again
+    await call_on_session(
+        store,
+        "store_fold",
+        user,
+        session,
+        epoch=tail["epoch"],
+        revision=tail["revision"],
+        seq=tail["seq"],
+        objects={run: orjson.dumps(value) for run, value in runs.items()},
+        expire=expire,
+    )

@@ -1,0 +1,116 @@
+"""From a Redis URL to a client: one server, Sentinel or Cluster. The URL forms are pydocket's."""
+
+import re
+from typing import Any
+from urllib.parse import quote, unquote
+
+from redis.asyncio import BlockingConnectionPool, ConnectionPool, Redis, RedisCluster
+from redis.asyncio.connection import AbstractConnection
+from redis.asyncio.retry import Retry
+from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
+from redis.backoff import NoBackoff
+from redis.exceptions import ConnectionError as RedisConnectionError
+
+from afterword.core.errors import SetupError
+
+Client = Redis | RedisCluster
+SCHEMES = ("redis", "rediss", "unix", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster")
+_URL = re.compile(r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/]*)(?::(?P<password>.*))?@)?(?P<place>[^@]*)")
+# Callers bound how many commands are in flight; redis-py's own bound raises instead of waiting.
+_UNBOUNDED = 1_000_000
+
+
+class RedisUrl:
+    """Prints without credentials or options, so it is safe in messages."""
+
+    def __init__(self, typed: str) -> None:
+        parts = _URL.fullmatch(typed)
+        if parts is None or parts["scheme"] not in SCHEMES:
+            schemes = ", ".join(f"{scheme}://" for scheme in SCHEMES)
+            raise SetupError(f"The Redis URL must start with one of {schemes}, as in redis://localhost:6379")
+        self.scheme = parts["scheme"]
+        self._place = parts["place"]
+        # People paste passwords as they are, with # or @ in them.
+        names = (
+            quote(unquote(text), safe="") for text in parts.group("user", "password") if text is not None
+        )
+        self._credentials = "" if parts["user"] is None else ":".join(names) + "@"
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self._place.partition('?')[0]}"
+
+    def reveal(self, scheme: str | None = None) -> str:
+        return f"{scheme or self.scheme}://{self._credentials}{self._place}"
+
+    @property
+    def is_cluster(self) -> bool:
+        return self.scheme.endswith("+cluster")
+
+    def for_queue(self) -> str:
+        if self.is_cluster:
+            return f"{self.reveal()}{'&' if '?' in self._place else '?'}max_connections={_UNBOUNDED}"
+        return f"afterword://queue/{quote(self.reveal(), safe='')}"
+
+
+class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ignore[misc]
+    async def aclose(self) -> None:
+        await super().aclose()
+        for sentinel in self.sentinel_manager.sentinels:
+            await sentinel.aclose()
+
+
+def _pool(url: RedisUrl, **options: Any) -> ConnectionPool:
+    if not url.scheme.endswith("+sentinel"):
+        return BlockingConnectionPool.from_url(url.reveal(), timeout=None, **options)
+    from docket._redis_sentinel import parse_sentinel_url
+
+    parsed = parse_sentinel_url(url.reveal())
+    asking = {"socket_timeout": 1, "retry": Retry(NoBackoff(), 0), **parsed.sentinel_kwargs}
+    sentinel = Sentinel(parsed.sentinels, sentinel_kwargs=asking)  # type: ignore[no-untyped-call]
+    options = {**options, **parsed.connection_kwargs, "db": parsed.db, "timeout": None}
+    return _SentinelPool(parsed.service_name, sentinel, **options)
+
+
+def queue_pool(url: str, **options: Any) -> ConnectionPool:
+    """pydocket's `afterword://` backend: a pool that waits for a connection, where its own would raise."""
+    return _pool(RedisUrl(unquote(url.rpartition("/")[2])), max_connections=32, **options)
+
+
+def open_client(url: RedisUrl) -> Client:
+    """Every script can be repeated, so a command that meets a dead pooled connection is sent once more."""
+    options: dict[str, Any] = {
+        "protocol": 2,
+        "socket_timeout": None,
+        "socket_connect_timeout": 3,
+        "max_connections": _UNBOUNDED,
+        "retry": Retry(NoBackoff(), 1, supported_errors=(RedisConnectionError,)),
+    }
+    try:
+        if url.is_cluster:
+            plain = url.reveal(url.scheme.removesuffix("+cluster"))
+            # A node that is frozen rather than dead shows only as a timeout, which refreshes the slot map.
+            options |= {"socket_timeout": 3, "require_full_coverage": False}
+            return RedisCluster.from_url(plain, **options)
+        return Redis.from_pool(_pool(url, **options))
+    except (ValueError, TypeError) as error:
+        raise SetupError(f"The Redis URL {url} can't be read: {error}") from None
+
+
+def database_of(client: Client) -> int:
+    return (
+        0 if isinstance(client, RedisCluster) else int(client.connection_pool.connection_kwargs.get("db", 0))
+    )
+
+
+async def own_connection(client: Client, key: str) -> AbstractConnection:
+    """A new connection, outside the pool, to the primary that holds this key."""
+    connection: AbstractConnection
+    if isinstance(client, RedisCluster):
+        await client.exists(key)  # follows a redirect, which brings the slot map up to date
+        node = client.get_node_from_key(key)
+        assert node is not None
+        connection = node.connection_class(**node.connection_kwargs)
+    else:
+        connection = client.connection_pool.make_connection()  # type: ignore[no-untyped-call]
+    await connection.connect()  # type: ignore[no-untyped-call]
+    return connection

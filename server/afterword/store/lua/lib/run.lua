@@ -1,0 +1,53 @@
+--#use base
+-- A run's control record (a hash; every value is a string once loaded) and its timers.
+
+-- With `owner`, another user's run is nil too.
+local function load_run(id, owner)
+  local run = load_hash(run_key(id))
+  if not run.user or (owner and run.user ~= owner) then return nil end
+  run.id, run.key, run.session_key = id, run_key(id), session_key(run.user, run.session)
+  return run
+end
+
+local function no_such_run() return refuse('not_found', 'There is no such run.') end
+
+-- `false` deletes a field.
+local function update(run, fields)
+  local set, unset = {}, {}
+  for field, value in pairs(fields) do
+    if value then
+      set[#set + 1] = field
+      set[#set + 1] = tostring(value)
+    else
+      unset[#unset + 1] = field
+    end
+    run[field] = value and tostring(value) or nil
+  end
+  if #set > 0 then call('HSET', run.key, unpack(set)) end
+  if #unset > 0 then call('HDEL', run.key, unpack(unset)) end
+end
+
+local function set_timer(run, kind, at) call('ZADD', base .. 'timers', at, kind .. ':' .. run.id) end
+
+local function clear_timers(run, kinds)
+  local members = {}
+  for i, kind in ipairs(kinds) do members[i] = kind .. ':' .. run.id end
+  call('ZREM', base .. 'timers', unpack(members))
+end
+
+-- A fence is "<writer's token>:<batches written>". Only the holder of the current one may write.
+local function fence_of(run) return call('HGET', base .. 'fences', run.id) end
+
+local function is_held_by(run, token)
+  local fence = fence_of(run)
+  return fence and fence:match('^[^:]+') == token
+end
+
+local function last_heard(run, hash) return tonumber(call('HGET', base .. hash, run.id)) or 0 end
+
+local function writer_silence(run) return now - math.max(last_heard(run, 'spoke'), last_heard(run, 'beat')) end
+
+-- Hubs listen to a session's channel exactly while they have a client on it.
+local function is_watched(run)
+  return call('PUBSUB', 'SHARDNUMSUB', session_channel(run.user, run.session))[2] > 0
+end

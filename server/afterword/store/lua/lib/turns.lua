@@ -1,0 +1,32 @@
+--#use run
+-- Whose turn it is. A session's `:holders` are the runs that keep it busy; its `:line` waits for them.
+
+-- The `lease` timer sends the run to the work queue again if this caller doesn't.
+local function dispatch(run)
+  update(run, { dispatched_at = now })
+  set_timer(run, 'lease', now + 1)
+  todo[#todo + 1] = { kind = 'start', run = run.id, agent = run.agent }
+end
+
+local function is_busy(key) return call('EXISTS', key .. ':holders', key .. ':line') > 0 end
+
+local function take_turn(run)
+  call('SADD', run.session_key .. ':holders', run.id)
+  dispatch(run)
+end
+
+local function yield_turn(run)
+  clear_timers(run, { 'turn' })
+  call('SREM', run.session_key .. ':holders', run.id)
+  if call('EXISTS', run.session_key .. ':holders') == 1 then return end
+  local first = call('ZPOPMIN', run.session_key .. ':line')[1]
+  if first then take_turn(load_run(first)) end
+end
+
+-- A running run keeps the session busy until `turn_ends_at`, or to its end if it has none.
+local function hold_turn(run)
+  local ends_at = tonumber(run.turn_ends_at)
+  if run.external or run.detached == 'by_hand' or (ends_at and ends_at <= now) then return yield_turn(run) end
+  call('SADD', run.session_key .. ':holders', run.id)
+  if ends_at then set_timer(run, 'turn', ends_at) end
+end

@@ -1,0 +1,7 @@
+--#use run
+-- Stores a session's private state. Fenced, so a replaced worker can't undo its successor or an erasure.
+-- args: run, token, name, value (JSON)
+local run = load_run(args.run)
+if not run or not is_held_by(run, args.token) then return reply { stopped = true } end
+call('HSET', run.session_key .. ':state', args.name, args.value)
+return reply()

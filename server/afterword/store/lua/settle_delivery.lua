@@ -1,0 +1,24 @@
+--#use deliveries
+-- Records what became of leased deliveries, or with no state renews their lease. A repeat changes nothing.
+-- A notifier that has lost the lease is believed only if it says `sent`, which spares the user a second copy.
+-- args: names, token, state, reason, tried; for `pending` also due_at or due_after, and held
+for _, name in ipairs(args.names) do
+  local delivery, run = load_delivery(name)
+  local holds = delivery and delivery.token == args.token
+  if holds and not args.state then
+    call('ZADD', due_key(delivery.channel), now + config.lease, name)
+  elseif holds or (delivery and args.state == 'sent' and delivery.state ~= 'sent') then
+    if args.tried then
+      delivery.attempts, delivery.reason, delivery.since = delivery.attempts + 1, args.reason, delivery.since or now
+    end
+    delivery.held = args.held
+    local moot = args.state == 'pending' and why_moot(run, delivery.kind, delivery.question)
+    if moot then
+      skip(run, name, delivery, moot)
+    else
+      if args.state ~= 'pending' then delivery.since = nil end
+      set_state(run, name, delivery, args.state, args.due_at or now + (args.due_after or 0))
+    end
+  end
+end
+return reply()

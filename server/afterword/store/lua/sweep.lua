@@ -1,0 +1,61 @@
+--#use ending
+-- Fires a partition's due timers. Any number of processes may sweep: each timer fires in one of them.
+-- args: limit
+local fire = {}
+
+function fire.deadline(run) stop(run, 'timed_out', 'request_timeout') end
+
+function fire.detach(run)
+  detach(run, 'by_clock')
+  todo[#todo + 1] = { kind = 'detached', run = run.id, agent = run.agent }
+end
+
+function fire.question(run) close_question(run, nil) end
+
+fire.turn, fire.close, fire.on_end = yield_turn, request_close, request_on_end
+
+function fire.reassure(run)
+  local due = last_heard(run, 'spoke') + run.reassure_after
+  if due > now then return set_timer(run, 'reassure', due) end
+  local event = built_in(run, run.state == 'queued' and 'still_queued' or 'still_working')
+  event.auto = true
+  emit(run, 'progress', event)
+  set_timer(run, 'reassure', now + run.reassure_after)
+end
+
+-- A run that nobody ever watched has no connection to lose.
+function fire.presence(run)
+  if is_watched(run) then
+    update(run, { watched = 1, absent_since = false })
+  elseif run.watched then
+    update(run, { absent_since = run.absent_since or now })
+    if now - run.absent_since >= tonumber(run.cancel_after) then return stop(run, 'canceled', 'disconnected') end
+  end
+  set_timer(run, 'presence', now + 0.1)
+end
+
+-- Nobody could check in while Redis was down, so that silence doesn't count.
+local function uptime() return tonumber(call('INFO', 'server'):match('uptime_in_seconds:(%d+)')) end
+
+function fire.lease(run)
+  if fence_of(run) then
+    local left = run.lease - writer_silence(run)
+    if left <= 0 then left = run.lease - uptime() end
+    if left > 0 then return set_timer(run, 'lease', now + left) end
+  end
+  if run.external or not may_start(run) then return stop(run, 'failed', 'worker_lost') end
+  -- The work queue drops this if it still holds the run.
+  todo[#todo + 1] = { kind = 'start', run = run.id, agent = run.agent }
+  set_timer(run, 'lease', now + math.min(config.lease, 0.5 + (now - run.dispatched_at) / 2))
+end
+
+local due = call('ZRANGE', base .. 'timers', '-inf', now, 'BYSCORE', 'LIMIT', 0, args.limit)
+for _, member in ipairs(due) do
+  -- An earlier timer in this sweep may have cleared it.
+  if call('ZREM', base .. 'timers', member) == 1 then
+    local kind, id = member:match('^([^:]+):(.+)$')
+    local run = load_run(id)
+    if run and fire[kind] then fire[kind](run) end
+  end
+end
+return reply { more = #due == args.limit }

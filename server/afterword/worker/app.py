@@ -1,0 +1,150 @@
+"""`App`: the agents, tools and hooks that a worker runs."""
+
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_args, overload
+
+from afterword.core.agent import AgentSpec, Budget, IfBusy, OnDisconnect
+from afterword.core.limits import NAME_LENGTH
+from afterword.core.run import RunObject
+from afterword.worker.run import Run
+from afterword.worker.toolbox import Toolbox
+
+
+class EndedRun(RunObject):
+    user: str
+
+
+AgentFunction = Callable[[Run], AsyncIterator[str] | Awaitable[str | None]]
+Ack = Callable[[Run], str | Awaitable[str | None] | None]
+Lifespan = AbstractAsyncContextManager[Any] | Callable[..., Any]
+Function = TypeVar("Function", bound=AgentFunction)
+Hook = TypeVar("Hook", bound=Callable[[EndedRun], object])
+
+
+@dataclass(frozen=True)
+class Agent:
+    app: "App"
+    function: AgentFunction
+    spec: AgentSpec
+    ack: Ack | None
+
+
+class App(Toolbox):
+    """`lifespan` is an async context manager around the worker's life, or a function that gives one (it may
+    take the app). Its value is `run.resources`."""
+
+    def __init__(self, name: str = "afterword", lifespan: Lifespan | None = None) -> None:
+        super().__init__()
+        self.name = name
+        self._lifespan = lifespan
+        self._agents: dict[str, Agent] = {}
+        self._end_hooks: list[Callable[[EndedRun], object]] = []
+
+    @overload
+    def agent(self, function: Function, /) -> Function: ...
+
+    @overload
+    def agent(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        ack: str | Ack | None = None,
+        budget: Budget | None = None,
+        on_disconnect: OnDisconnect = "continue",
+        if_busy: IfBusy = "queue",
+        attempts: int | None = None,
+        examples: Sequence[str] = (),
+    ) -> Callable[[Function], Function]: ...
+
+    def agent(
+        self,
+        function: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        ack: str | Ack | None = None,
+        budget: Budget | None = None,
+        on_disconnect: OnDisconnect = "continue",
+        if_busy: IfBusy = "queue",
+        attempts: int | None = None,
+        examples: Sequence[str] = (),
+    ) -> Any:
+        """Declares an async generator of text, or a coroutine that calls `run.write` or returns text."""
+
+        def declare(function: Function) -> Function:
+            _check_function(function)
+            chosen = function.__name__ if name is None else name
+            where = f"@app.agent on {function.__name__}"
+            if not isinstance(chosen, str) or not 0 < len(chosen) <= NAME_LENGTH:
+                raise ValueError(f"{where}: name must be text of 1 to {NAME_LENGTH} characters.")
+            if chosen in self._agents:
+                raise ValueError(f"{where}: there is an agent named {chosen!r} already. Give one a name=.")
+            _check_choice(where, "on_disconnect", on_disconnect, get_args(OnDisconnect))
+            _check_choice(where, "if_busy", if_busy, get_args(IfBusy))
+            if attempts is not None and (type(attempts) is not int or attempts < 1):
+                raise ValueError(f"{where}: attempts must be a whole number, 1 or more, not {attempts!r}.")
+            if budget is not None and not isinstance(budget, Budget):
+                raise TypeError(f"{where}: budget must be a Budget, as in Budget(deadline=60).")
+            spec = AgentSpec(
+                name=chosen,
+                ack=None if callable(ack) else ack,
+                budget=budget or Budget(),
+                on_disconnect=on_disconnect,
+                if_busy=if_busy,
+                attempts=attempts,
+                examples=tuple(examples),
+            )
+            agent = self._agents[chosen] = Agent(self, function, spec, ack if callable(ack) else None)
+            vars(function)["_afterword_agent"] = agent
+            return function
+
+        return declare if function is None else declare(function)
+
+    def on_end(self, hook: Hook) -> Hook:
+        """Calls the hook at least once for each run of this app's agents, however it ended.
+
+        A hook that raises is called again later, until the result expires.
+        """
+        self._end_hooks.append(hook)
+        return hook
+
+    def _specs(self) -> list[AgentSpec]:
+        hooked = {"has_on_end": bool(self._end_hooks)}
+        return [agent.spec.model_copy(update=hooked) for agent in self._agents.values()]
+
+    def _open(self) -> AbstractAsyncContextManager[Any]:
+        lifespan = self._lifespan
+        if lifespan is None:
+            return nullcontext()
+        if isinstance(lifespan, AbstractAsyncContextManager):
+            return lifespan
+        if inspect.isasyncgenfunction(lifespan):
+            lifespan = asynccontextmanager(lifespan)
+        manager: AbstractAsyncContextManager[Any]
+        manager = lifespan(self) if inspect.signature(lifespan).parameters else lifespan()
+        return manager
+
+
+def _check_function(function: Any) -> None:
+    if not callable(function):
+        raise TypeError(f"@app.agent takes options by name, as in @app.agent(name={function!r}).")
+    inner = inspect.unwrap(function, stop=_is_async)
+    if not _is_async(inner):
+        raise TypeError(f"@app.agent on {function.__name__}: define it with `async def`.")
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(None)
+    except TypeError:
+        raise TypeError(f"@app.agent on {function.__name__}: it must take one argument, the run.") from None
+
+
+def _is_async(function: Any) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+
+
+def _check_choice(where: str, option: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{where}: {option} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

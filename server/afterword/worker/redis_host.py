@@ -1,0 +1,76 @@
+"""An attempt's view of the store. It waits out an outage: the run's deadline bounds that."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import orjson
+
+from afterword.core.codec import canonical
+from afterword.core.errors import Refused
+from afterword.core.run import RunObject
+from afterword.producer.writer import Writer
+from afterword.store.log import read_snapshot
+from afterword.store.runs import Attempt, Runs
+from afterword.store.store import Result, patiently
+from afterword.worker.countdown import Countdown
+from afterword.worker.host import Reply
+
+
+class RedisHost:
+    def __init__(self, runs: Runs, attempt: Attempt, writer: Writer, countdown: Countdown) -> None:
+        self._runs = runs
+        self._store = runs.store
+        self._attempt = attempt
+        self._writer = writer
+        self._countdown = countdown
+
+    async def keep_pace(self) -> None:
+        if self._writer.is_behind:
+            await self._writer.flush()
+
+    async def history(self, limit: int | None) -> list[RunObject]:
+        it = self._attempt
+        page = await patiently(
+            lambda: read_snapshot(self._store, it.user, it.session, before=it.run, limit=limit)
+        )
+        return page["runs"]
+
+    async def save(self, name: str, json: bytes) -> None:
+        await self._fenced("save", name=name, value=json)
+
+    async def load(self, name: str) -> bytes | None:
+        key = f"{self._store.keys.session(self._attempt.user, self._attempt.session)}:state"
+
+        async def read() -> bytes | None:
+            async with self._store.redis(self._writer.partition) as redis:
+                json: bytes | None = await redis.hget(key, name)
+            return json
+
+        return await patiently(read)
+
+    async def ask(self, key: str, prompt: str, choices: list[Any] | None, timeout: float) -> Reply:
+        await self._writer.flush()
+        encoded = choices and [canonical(choice) for choice in choices]
+        try:
+            asked = await self._fenced("ask", key=key, prompt=prompt, choices=encoded, timeout=timeout)
+            if "value" in asked:
+                return Reply(answered=True, value=orjson.loads(asked["value"]))
+            answer = await self._writer.watch_question(asked["question"])
+        except asyncio.CancelledError:
+            with suppress(Refused):
+                await self._runs.step("withdraw", self._attempt.run, token=self._attempt.token, key=key)
+            raise
+        self._countdown.resume(answer.remaining)
+        return Reply(False) if answer.value is None else Reply(True, orjson.loads(answer.value))
+
+    async def _fenced(self, script: str, **args: Any) -> Result:
+        it = self._attempt
+        result = await patiently(lambda: self._runs.step(script, it.run, token=it.token, **args))
+        return await self._halt() if result.get("stopped") else result
+
+    async def _halt(self) -> NoReturn:
+        """This attempt is over. Its writer is about to learn why, and the agent is canceled then."""
+        await asyncio.shield(self._writer.stopped)
+        await asyncio.sleep(0.1)
+        raise asyncio.CancelledError

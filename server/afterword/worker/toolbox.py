@@ -1,0 +1,5 @@
+"""`@app.tool`."""
+
+
+class Toolbox:
+    """The part of `App` that declares tools."""

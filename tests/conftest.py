@@ -1,0 +1,60 @@
+import secrets
+
+import pytest
+from hypothesis import settings
+
+from tests.harness.agents import Board
+from tests.harness.servers import start_redis
+from tests.harness.stack import Stack
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("stack")
+
+
+@pytest.fixture(scope="session")
+def redis(folder):
+    """Shared: a test that breaks Redis starts its own."""
+    server = start_redis(folder)
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def shared(redis, folder):
+    """Two hubs and a worker of tests/harness/agents.py, for tests that break nothing."""
+    with Stack(redis, folder, disconnect_grace=1) as stack:
+        stack.hubs = [stack.hub(wait=False), stack.hub(wait=False)]
+        stack.worker(wait=False)
+        yield stack.ready()
+
+
+@pytest.fixture
+def hub(shared):
+    return shared.hubs[0]
+
+
+@pytest.fixture
+def other_hub(shared):
+    return shared.hubs[1]
+
+
+@pytest.fixture
+def stack(redis, folder):
+    """Nothing running yet, under a prefix of its own."""
+    with Stack(redis, folder) as empty:
+        yield empty
+
+
+@pytest.fixture
+def user():
+    return f"user-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def board(folder, user):
+    return Board(folder, user)

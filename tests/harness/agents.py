@@ -1,0 +1,150 @@
+"""Agents that do what their input says, so that a test reads as one story.
+
+The input is a list of steps. Text is written; `["gate", name]` waits until the test opens that gate;
+`["note", name]` leaves a line that the test can read from another process.
+"""
+
+import asyncio
+import json
+import os
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from afterword import AnswerTimeout, App, Budget
+
+
+def tokens(start, stop):
+    return "".join(f"{number} " for number in range(start, stop))
+
+
+class Board:
+    """What a test and its agents share, through files."""
+
+    def __init__(self, folder, user):
+        self._folder, self._user = Path(folder), user.encode().hex()[:100]
+
+    def open(self, gate):
+        self._path(gate).touch()
+
+    def is_open(self, gate):
+        return self._path(gate).exists()
+
+    def note(self, name, value=True):
+        with self._path(name).open("a") as file:
+            file.write(json.dumps(value) + "\n")
+
+    def notes(self, name):
+        return (
+            [json.loads(line) for line in self._path(name).read_text().splitlines()]
+            if self.is_open(name)
+            else []
+        )
+
+    def _path(self, name):
+        return self._folder / f"{self._user}.{name}"
+
+
+def board_of(user):
+    return Board(os.environ["TEST_FOLDER"], user)
+
+
+@asynccontextmanager
+async def lifespan():
+    yield {"pool": "open"}
+
+
+app = App(lifespan=lifespan)
+
+
+async def play(run):
+    board = board_of(run.user)
+    board.note("starts", {"attempt": run.attempt, "pid": os.getpid()})
+    try:
+        for step in run.input:
+            match step:
+                case str():
+                    yield step
+                case ["count", start, stop, gap]:
+                    for number in range(start, stop):
+                        yield f"{number} "
+                        await asyncio.sleep(gap)
+                case ["flood", chunks, size]:
+                    for _ in range(chunks):
+                        yield "x" * size
+                case ["codes", *points]:
+                    for point in points:
+                        yield chr(point)
+                case _:
+                    await act(run, board, step)
+    finally:
+        board.note("halts", run.attempt)
+
+
+async def act(run, board, step):
+    match step:
+        case ["gate", name]:
+            while not board.is_open(name):
+                await asyncio.sleep(0.02)
+        case ["block", name]:
+            while not board.is_open(name):
+                time.sleep(0.02)
+        case ["stubborn", name]:
+            try:
+                await asyncio.sleep(600)
+            except asyncio.CancelledError:
+                run.write("late")
+                board.note(name)
+        case ["on_attempt", number, inner]:
+            if run.attempt == number:
+                await act(run, board, inner)
+        case ["raise", message]:
+            raise RuntimeError(message)
+        case ["exit"]:
+            raise SystemExit(1)
+        case ["odd_data"]:
+            run.data("odd", {"nan": float("nan"), "huge": 2**70, "half": "\ud83d", 1: {2}})
+        case ["history", limit]:
+            run.data("history", [[it["input"], it["text"]] for it in await run.history(limit=limit)])
+        case ["save", name, value]:
+            await run.save(name, value)
+        case ["load", name]:
+            run.data(name, await run.load(name))
+        case ["show", *names]:
+            run.data("shown", {name: getattr(run, name) for name in names})
+        case ["ask", prompt, options]:
+            try:
+                run.write(str(await run.ask(prompt, **options)))
+            except AnswerTimeout:
+                run.write("unanswered")
+        case [method, *arguments]:
+            getattr(run, method)(*arguments)
+
+
+AGENTS = {
+    "play": {"ack": "On it."},
+    "tiers": {"budget": Budget(reassure_after=0.4, detach_after=1, deadline=60)},
+    "short": {"budget": Budget(reassure_after=0.4, detach_after=1, deadline=3)},
+    "foreground": {"budget": Budget(detach_after=None), "ack": lambda run: f"Hello, {run.user}."},
+    "attached": {"on_disconnect": "cancel"},
+    "once": {"attempts": 1},
+    "reject": {"if_busy": "reject"},
+    "interrupt": {"if_busy": "interrupt"},
+    "parallel": {"if_busy": "parallel"},
+}
+for name, options in AGENTS.items():
+    app.agent(name=name, **options)(play)
+
+
+@app.agent
+async def echo(run):
+    return run.input if isinstance(run.input, str) else json.dumps(run.input)
+
+
+@app.on_end
+async def keep(run):
+    board = board_of(run["user"])
+    if run["input"] == "fail the hook once" and not board.is_open("hook_failed"):
+        board.open("hook_failed")
+        raise RuntimeError("the database is down")
+    board.note("ends", {name: run[name] for name in ("id", "state", "user")} | {"text": run["text"][:100]})

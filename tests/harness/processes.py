@@ -1,0 +1,116 @@
+"""Real processes, and the ways they fail."""
+
+import asyncio
+import inspect
+import os
+import random
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from afterword.cli.children import follow_parent
+
+ROOT = Path(__file__).parents[2]
+PATIENCE = 30
+
+
+def free_port():
+    """Below the range that outgoing connections draw from, so that a restart gets its port back."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 22_000)
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        return port
+
+
+def wait_for(condition, what="a condition", timeout=PATIENCE):
+    give_up_at = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < give_up_at, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+async def until(condition, what="a condition", timeout=PATIENCE):
+    """The condition's first true value. It may be a coroutine function."""
+    give_up_at = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if value := (await value if inspect.isawaitable(value) else value):
+            return value
+        assert time.monotonic() < give_up_at, f"gave up waiting for {what}"
+        await asyncio.sleep(0.02)
+
+
+def clean_environment():
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("AFTERWORD_") and name not in ("REDIS_URL", "PORT")
+    }
+
+
+class Process:
+    def __init__(self, command, log_path, *, ready, env=None, cwd=ROOT):
+        """`ready` is text that the process prints once it serves."""
+        self.command, self.log_path, self.ready = [str(part) for part in command], Path(log_path), ready
+        self.env, self.cwd = clean_environment() | (env or {}), cwd
+        self.popen = None
+
+    def start(self, wait=True):
+        self._log_start = len(self.log)
+        with self.log_path.open("ab") as log:
+            self.popen = subprocess.Popen(
+                self.command,
+                env=self.env,
+                cwd=self.cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                preexec_fn=follow_parent,
+            )
+        return self.wait_until_ready() if wait else self
+
+    def is_ready(self):
+        ready = self.ready in self.log[self._log_start :]
+        assert ready or self.alive, f"{self.command} exited:\n{self.log[-3000:]}"
+        return ready
+
+    def wait_until_ready(self):
+        wait_for(self.is_ready, f"{self.command} to start", timeout=2 * PATIENCE)
+        return self
+
+    @property
+    def pid(self):
+        return self.popen.pid
+
+    @property
+    def alive(self):
+        return self.popen is not None and self.popen.poll() is None
+
+    @property
+    def log(self):
+        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
+
+    def kill(self):
+        if self.alive:
+            self.popen.kill()
+            self.popen.wait()
+
+    def terminate(self):
+        self.popen.terminate()
+
+    async def exited(self):
+        await until(lambda: not self.alive, f"{self.command} to exit")
+        return self.popen.returncode
+
+    def freeze(self):
+        self.popen.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.popen.send_signal(signal.SIGCONT)
