@@ -1,0 +1,15 @@
+export { Client, connect } from "./client.js";
+export { AfterwordError } from "./errors.js";
+export { fold } from "./fold.js";
+
+/**
+ * @typedef {import("./client.js").Options} Options
+ * @typedef {import("./connection.js").ConnectionState} ConnectionState
+ * @typedef {import("./inbox.js").Inbox} Inbox
+ * @typedef {import("./inbox.js").InboxItem} InboxItem
+ * @typedef {import("./inbox.js").InboxState} InboxState
+ * @typedef {import("./session.js").Session} Session
+ * @typedef {import("./session.js").SessionState} SessionState
+ * @typedef {import("./types.js").Call} Call
+ * @typedef {import("./types.js").Run} Run
+ */

@@ -1,0 +1,63 @@
+/** @import {Client, InboxItem} from "../../src/index.js" */
+import { attempt, byId, el, rowsIn, toast } from "../dom.js";
+import { addressOf, follow, go } from "./address.js";
+import { when, words } from "./words.js";
+
+const DESKTOP_KEY = "afterword.desktop";
+
+/** The bell, its badge and its list; and a desktop notification for whoever asked for them. @param {Client} client */
+export function showInbox({ inbox }) {
+  const showItems = rowsIn(byId("inbox-items"), drawItem);
+  /** @type {number | undefined} */
+  let newest;
+  inbox.subscribe(({ items, unread, loaded, hasMore }) => {
+    byId("badge").hidden = !unread;
+    byId("badge").textContent = unread > 99 ? "99+" : String(unread);
+    byId("bell").setAttribute("aria-label", unread ? `${words.inbox} (${unread})` : words.inbox);
+    byId("inbox-empty").hidden = items.length > 0;
+    byId("inbox-more").hidden = !hasMore;
+    showItems(items);
+    if (!loaded) return;
+    items.filter((item) => !item.seen && item.ended_at > (newest ?? Infinity)).forEach(notify);
+    newest = Math.max(newest ?? 0, items[0]?.ended_at ?? 0);
+  });
+  byId("inbox-more").onclick = () => attempt(() => inbox.loadMore());
+
+  const desktop = byId("desktop", HTMLInputElement);
+  byId("desktop-choice").hidden = !("Notification" in window);
+  desktop.checked = wantsDesktop();
+  desktop.onchange = async () => {
+    if (desktop.checked && (await Notification.requestPermission()) !== "granted") {
+      desktop.checked = false;
+      toast(words.desktopBlocked);
+    }
+    localStorage.setItem(DESKTOP_KEY, String(desktop.checked));
+  };
+}
+
+const wantsDesktop = () => localStorage.getItem(DESKTOP_KEY) === "true" && Notification.permission === "granted";
+
+/** @param {InboxItem} item */
+function notify({ run, session, state, summary }) {
+  if (!wantsDesktop() || (!document.hidden && document.hasFocus())) return;
+  // With the run as its tag, several tabs show one notification between them.
+  const notification = new Notification(`Afterword · ${words.states[state]}`, { body: summary ?? "", tag: run });
+  notification.onclick = () => {
+    focus();
+    go(addressOf(session, run));
+    notification.close();
+  };
+}
+
+/** @param {InboxItem} item */
+function drawItem({ run, session, state, summary, seen, ended_at }) {
+  const about = el(
+    "small",
+    {},
+    !seen && el("span", "tag good", words.unread),
+    state !== "completed" && el("span", `tag ${state === "failed" ? "bad" : "warn"}`, words.states[state]),
+    when(ended_at),
+  );
+  const text = el("span", { className: "summary", dir: "auto" }, summary || words.states[state]);
+  return el("li", {}, el("a", { href: addressOf(session, run), onclick: follow }, about, text));
+}

@@ -1,0 +1,59 @@
+/** @import {Client} from "../../src/index.js" */
+import { byId, el, fill, toast } from "../dom.js";
+import { locale, words } from "./words.js";
+
+/** @param {Client} client */
+export async function editPreferences(client) {
+  const [held, contacts] = await Promise.all([client.http("GET", "/v1/preferences"), client.http("GET", "/v1/contacts")]);
+  const dialog = byId("preferences", HTMLDialogElement);
+  const form = byId("preferences-form", HTMLFormElement);
+  const problem = byId("preferences-problem");
+  const field = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+  // Quiet hours keep the zone that they were set in, wherever the reader is now.
+  const timezone = (held.quiet_hours && (held.timezone ?? "UTC")) || Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+  const names = new Set([...Object.keys(contacts).filter((name) => contacts[name]), ...(held.channels ?? [])]);
+  const boxes = [...names].map((value) =>
+    el("input", { type: "checkbox", value, checked: held.channels?.includes(value) ?? true }),
+  );
+  const choices = boxes.map((box) => {
+    const address = contacts[box.value];
+    return el("label", "choice", box, box.value, typeof address === "string" && el("span", "muted", address));
+  });
+  fill(byId("channels"), ...choices, !choices.length && el("p", "muted", words.noChannels));
+  field("when").value = held.when;
+  field("content").value = held.content;
+  field("milestones").checked = held.milestones;
+  field("digest").value = held.digest ? String(held.digest / 60) : "";
+  field("from").value = held.quiet_hours?.from ?? "";
+  field("to").value = held.quiet_hours?.to ?? "";
+  byId("timezone").textContent = timezone;
+  problem.textContent = "";
+
+  async function save() {
+    const [from, to] = [field("from").value, field("to").value];
+    if (!from !== !to) throw new Error(words.quietHoursNeedBoth);
+    const chosen = boxes.filter((box) => box.checked).map((box) => box.value);
+    const untouched = boxes.every((box) => box.checked === (held.channels?.includes(box.value) ?? true));
+    await client.http("PUT", "/v1/preferences", {
+      ...held,
+      when: field("when").value,
+      content: field("content").value,
+      milestones: field("milestones").checked,
+      digest: Number(field("digest").value) * 60 || null,
+      channels: untouched ? held.channels : chosen.length === boxes.length ? null : chosen,
+      quiet_hours: from ? { from, to } : null,
+      timezone,
+      locale,
+    });
+    dialog.close();
+    toast(words.saved);
+  }
+
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    save().catch((error) => (problem.textContent = error.message));
+  };
+  byId("preferences-cancel").onclick = () => dialog.close();
+  dialog.showModal();
+}

@@ -1,0 +1,53 @@
+/** @import {IconName} from "../dom.js" */
+import { icon } from "../dom.js";
+import en from "./locales/en.js";
+import zh from "./locales/zh.js";
+
+const LANGUAGE_KEY = "afterword.language";
+const preferred = localStorage.getItem(LANGUAGE_KEY) ?? navigator.language;
+const isChinese = /^zh\b/i.test(preferred);
+
+/** The reader's own locale, for agents and notifications, even where the page has no words for it. */
+export const locale = preferred;
+export const words = isChinese ? zh : en;
+const language = isChinese ? "zh-CN" : /^en\b/i.test(preferred) ? preferred : "en";
+
+export function switchLanguage() {
+  localStorage.setItem(LANGUAGE_KEY, isChinese ? "en" : "zh-CN");
+  location.reload();
+}
+
+/** Fills in the page's `data-text`, `data-label` and `data-icon`. */
+export function translatePage() {
+  document.documentElement.lang = language;
+  const word = (/** @type {string} */ key) => String(words[/** @type {keyof typeof words} */ (key)]);
+  for (const element of document.body.querySelectorAll("*")) {
+    if (!(element instanceof HTMLElement)) continue;
+    const { text, label, icon: name } = element.dataset;
+    if (name) element.prepend(icon(/** @type {IconName} */ (name)));
+    if (text) element.append(word(text));
+    if (label) element.setAttribute("aria-label", word(label));
+    if (label && element instanceof HTMLButtonElement) element.title = word(label);
+  }
+}
+
+/** The time of day, with the date unless it is today's. @param {number} at */
+export function when(at) {
+  const date = new Date(at * 1000);
+  const today = date.toDateString() === new Date().toDateString();
+  const day = today ? {} : /** @type {const} */ ({ month: "short", day: "numeric" });
+  return date.toLocaleString(language, { ...day, hour: "numeric", minute: "2-digit" });
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const [unit, amount] =
+    seconds < 1 ? ["millisecond", Math.round(seconds * 1000)] : seconds < 120 ? ["second", seconds] : ["minute", seconds / 60];
+  return amount.toLocaleString(language, { style: "unit", unit, maximumFractionDigits: 1 });
+}
+
+/**
+ * @param {number} value
+ * @param {Intl.NumberFormatOptions} [options]
+ */
+export const number = (value, options) => value.toLocaleString(language, options);

@@ -1,0 +1,121 @@
+/** @import {ConnectionState} from "./connection.js" */
+/** @import {Store} from "./store.js" */
+/** @import {TokenSource} from "./tokens.js" */
+/** @import {Codec, Frame, Platform} from "./types.js" */
+import { Connection } from "./connection.js";
+import { AfterwordError } from "./errors.js";
+import { Http } from "./http.js";
+import { Inbox } from "./inbox.js";
+import { Outbox } from "./outbox.js";
+import { defaultPlatform } from "./platform.js";
+import { whenLookedAt } from "./seen.js";
+import { Session } from "./session.js";
+import { Tokens } from "./tokens.js";
+
+/**
+ * @typedef {object} Options
+ * @property {Codec} [codec] Speak MessagePack on the socket.
+ * @property {"websocket" | "sse"} [transport] Use only this one.
+ * @property {Partial<Platform>} [platform] Stand-ins for the socket, `fetch`, timers and randomness.
+ */
+
+/**
+ * Starts connecting, and keeps at it until `close`.
+ * @param {string | URL} url The hub's address. In a page it may be relative.
+ * @param {TokenSource} token A token, or a function that gives a fresh one.
+ * @param {Options} [options]
+ */
+export const connect = (url, token, options) => new Client(url, token, options);
+
+/** `cancel`, `detach`, `answer` and `seen` wait while the hub is away, and take effect in order. */
+export class Client {
+  #parts;
+  /** @type {Map<string, WeakRef<Session>>} The connection holds on to those that have a listener. */
+  #sessions = new Map();
+
+  /**
+   * @param {string | URL} url
+   * @param {TokenSource} token
+   * @param {Options} [options]
+   */
+  constructor(url, token, { codec, transport, platform: standIns } = {}) {
+    const { origin, pathname } = new URL(url, globalThis.location?.href);
+    if (!/^(http|ws)/.test(origin)) throw new TypeError(`${url} must start with http:// or https://`);
+    const base = origin.replace(/^ws/, "http") + pathname.replace(/(\/v1\/ws)?\/*$/, "");
+    const platform = { ...defaultPlatform(), ...standIns };
+    const tokens = new Tokens(token);
+    const http = new Http(base, tokens, platform);
+    const onFrame = (/** @type {Frame} */ frame) =>
+      (frame.type === "inbox" ? this.inbox : this.#sessions.get(frame.session)?.deref())?.receive(frame);
+    const connection = new Connection({ base, tokens, http, platform, codec, transport, onFrame });
+    this.#parts = { connection, http, platform, outbox: new Outbox(connection, platform) };
+    /** @readonly @type {Store<ConnectionState>} */
+    this.connection = connection;
+    /** @readonly @type {Inbox} */
+    this.inbox = new Inbox(this.#parts);
+  }
+
+  /**
+   * The same object for the same name. Nothing is sent until it has a listener or submits.
+   * @param {string} name
+   */
+  session(name) {
+    if (!name || name === "." || name === "..") {
+      throw new AfterwordError({ code: "bad_request", message: 'A session needs a name, not "." or "..".' });
+    }
+    const session = this.#sessions.get(name)?.deref() ?? new Session(name, this.#parts);
+    this.#sessions.set(name, new WeakRef(session));
+    return session;
+  }
+
+  /** @param {string} run */
+  async cancel(run) {
+    await this.#parts.outbox.send("cancel", { run });
+  }
+
+  /** @param {string} run */
+  async detach(run) {
+    await this.#parts.outbox.send("detach", { run });
+  }
+
+  /**
+   * @param {string} run
+   * @param {string} question
+   * @param {unknown} value
+   */
+  async answer(run, question, value) {
+    await this.#parts.outbox.send("answer", { run, question, value });
+  }
+
+  /** @param {string} run */
+  async seen(run) {
+    await this.#parts.outbox.send("seen", { run });
+  }
+
+  /**
+   * Says `seen` for an ended run once its element is on screen in a visible, focused tab.
+   * Returns how to stop waiting.
+   * @param {string} run
+   * @param {Element} element
+   */
+  seenWhenShown(run, element) {
+    // If it is refused, the run is gone or the client is closed, and there is nobody to tell.
+    return whenLookedAt(element, () => this.seen(run).catch(() => {}));
+  }
+
+  /**
+   * Any of the hub's HTTP routes, with the current token. It is not repeated if it fails.
+   * @param {"GET" | "POST" | "PUT" | "DELETE"} method
+   * @param {string} route
+   * @param {unknown} [body]
+   * @returns {Promise<any>}
+   */
+  http(method, route, body) {
+    return this.#parts.http.json(method, route, body);
+  }
+
+  /** Requests that are still waiting are rejected. Runs go on. */
+  close() {
+    this.#parts.connection.close();
+  }
+}
