@@ -54,7 +54,9 @@ export class Inbox extends Store {
       this.#next = next;
       /** @type {InboxState} */
       const read = { items, unread, loaded: true, hasMore: Boolean(next) };
-      this.update(meanwhile.reduce((/** @type {InboxState} */ state, frame) => this.#apply(state, frame), read));
+      this.update(
+        meanwhile.reduce((/** @type {InboxState} */ state, frame) => this.#apply(state, frame), read),
+      );
     } finally {
       if (meanwhile === this.#meanwhile) this.#meanwhile = null;
     }

@@ -43,6 +43,9 @@ export const useConnection = (client) => useStore(client.connection);
 export function useSeen(client, { id, ended_at, seen }) {
   const [element, setElement] = useState(/** @type {Element | null} */ (null));
   const due = ended_at !== null && !seen;
-  useEffect(() => (due && element ? client.seenWhenShown(id, element) : undefined), [client, id, due, element]);
+  useEffect(
+    () => (due && element ? client.seenWhenShown(id, element) : undefined),
+    [client, id, due, element],
+  );
   return setElement;
 }

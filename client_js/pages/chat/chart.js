@@ -36,14 +36,22 @@ export function drawChart(chart) {
   const groups = labels.map((_, at) => {
     const columns = series.map(({ name, values }, index) => {
       const value = Number.isFinite(values[at]) ? values[at] : 0;
-      const bar = el("div", { className: value < 0 ? "below" : "", title: `${label(name)}: ${figure(values[at])}` });
+      const bar = el("div", {
+        className: value < 0 ? "below" : "",
+        title: `${label(name)}: ${figure(values[at])}`,
+      });
       place(bar, { bottom: height(Math.min(0, value)), height: Math.abs(height(value) - height(0)) });
       return el("div", `column ${color(index)}`, bar);
     });
     return el("div", "group", ...columns);
   });
   const rows = labels.map((name, at) =>
-    el("tr", {}, el("th", { scope: "row" }, label(name)), ...series.map(({ values }) => el("td", {}, figure(values[at])))),
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, label(name)),
+      ...series.map(({ values }) => el("td", {}, figure(values[at]))),
+    ),
   );
   const head = el("tr", {}, el("td"), ...series.map(({ name }) => el("th", { scope: "col" }, label(name))));
   const unit = label(chart.unit);
@@ -57,7 +65,11 @@ export function drawChart(chart) {
       ...series.map(({ name }, index) => el("span", `key ${color(index)}`, label(name))),
     ),
     el("div", { className: "plot", "aria-hidden": true }, ...rules, ...groups),
-    el("div", { className: "labels", "aria-hidden": true }, ...labels.map((name) => el("span", "clip", label(name)))),
+    el(
+      "div",
+      { className: "labels", "aria-hidden": true },
+      ...labels.map((name) => el("span", "clip", label(name))),
+    ),
     el("div", "unseen", el("table", {}, head, ...rows)),
   );
 }

@@ -29,7 +29,8 @@ export class Composer {
     this.#box.oninput = () => this.#remember();
     this.#box.onkeydown = (event) => {
       // Safari ends a composition before the Enter that ended it arrives; only the key code tells.
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === IME_KEY_CODE) return;
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === IME_KEY_CODE)
+        return;
       event.preventDefault();
       form.requestSubmit();
     };
@@ -56,7 +57,8 @@ export class Composer {
     this.#preferred = name;
     const agent = this.#agents.find((each) => each.name === name) ?? this.#agents[0];
     this.#choice.value = agent?.name ?? "";
-    const suggest = (/** @type {string} */ text) => button("", () => this.#ask(agent.name, text), text, icon("send"));
+    const suggest = (/** @type {string} */ text) =>
+      button("", () => this.#ask(agent.name, text), text, icon("send"));
     fill(byId("examples"), ...(agent?.examples.map(suggest) ?? []));
   }
 

@@ -41,7 +41,13 @@ export class Conversations {
     const { session: open } = readAddress();
     const { items, unread: count } = this.#client.inbox.state;
     const unread = new Set(items.filter((item) => !item.seen).map((item) => item.session));
-    this.#show(this.#entries.map((entry) => ({ ...entry, open: entry.session === open, unread: unread.has(entry.session) })));
+    this.#show(
+      this.#entries.map((entry) => ({
+        ...entry,
+        open: entry.session === open,
+        unread: unread.has(entry.session),
+      })),
+    );
     const title = this.#entries.find(({ session }) => session === open)?.title;
     byId("title").textContent = title || (open ? words.conversation : words.newConversation);
     document.title = `${count ? `(${count}) ` : ""}${title ? `${title} · ` : ""}Afterword`;

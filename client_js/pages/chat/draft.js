@@ -30,8 +30,8 @@ export class Draft {
       this.#line = null;
     }
     this.#text = text;
-    if (smoothly && !calm.matches) this.#frame ||= requestAnimationFrame(this.#step);
-    else this.#reveal(text.length);
+    if (!smoothly || calm.matches) this.#reveal(text.length);
+    else if (!this.#frame) this.#frame = requestAnimationFrame(this.#step);
   }
 
   #step = () => {

@@ -51,11 +51,13 @@ export class Exchange {
     this.#run = run;
     if (ended && !run.expired && run.text && this.#markdown === "due") this.#renderMarkdown(run);
     if (run === before) return;
-    const changed = (/** @type {(keyof Run)[]} */ ...fields) => fields.some((name) => run[name] !== before?.[name]);
+    const changed = (/** @type {(keyof Run)[]} */ ...fields) =>
+      fields.some((name) => run[name] !== before?.[name]);
     const hasText = Boolean(run.text);
 
     if (changed("text", "state", "expired")) {
-      if (this.#markdown !== "done") this.#draft.show(run.expired ? (run.summary ?? "") : run.text, !!before && !ended);
+      if (this.#markdown !== "done")
+        this.#draft.show(run.expired ? (run.summary ?? "") : run.text, !!before && !ended);
       this.#text.hidden = !hasText && !run.expired;
       this.#text.setAttribute("aria-busy", String(run.state === "running"));
       this.element.dataset.state = run.state;
@@ -95,14 +97,22 @@ export class Exchange {
     const answer = (/** @type {unknown} */ value) => this.#client.answer(id, question.question, value);
     const field = el("input", { required: true, "aria-label": words.yourAnswer });
     const controls = question.choices?.length
-      ? question.choices.map((choice, index) => button(index ? "" : "primary", () => answer(choice), asText(choice)))
+      ? question.choices.map((choice, index) =>
+          button(index ? "" : "primary", () => answer(choice), asText(choice)),
+        )
       : [field, el("button", "primary", words.reply)];
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       attempt(() => answer(field.value));
     };
     const prompt = el("p", { dir: "auto" }, question.prompt);
-    return el("form", { className: "question", onsubmit }, el("b", {}, words.needsAnswer), prompt, el("div", "buttons", ...controls));
+    return el(
+      "form",
+      { className: "question", onsubmit },
+      el("b", {}, words.needsAnswer),
+      prompt,
+      el("div", "buttons", ...controls),
+    );
   }
 
   /** @param {Run} run */
@@ -121,7 +131,8 @@ export class Exchange {
     );
     return [
       Boolean(run.text && navigator.clipboard) && copier,
-      run.input !== null && button("quiet", () => this.#ask(run.agent, run.input), icon("again"), words.askAgain),
+      run.input !== null &&
+        button("quiet", () => this.#ask(run.agent, run.input), icon("again"), words.askAgain),
       ...told,
     ];
   }
@@ -134,7 +145,8 @@ export const drawAsked = (input) => el("p", { className: "asked", dir: "auto" },
 function drawNotice({ ended_at, detached, message, state, cause, partial, expired }) {
   if (ended_at === null) return detached && note("good", "moon", words.inBackground, message);
   if (cause) {
-    const [tone, picture] = state === "canceled" ? ["neutral", "stop"] : state === "failed" ? ["bad", "alert"] : ["warn", "clock"];
+    const [tone, picture] =
+      state === "canceled" ? ["neutral", "stop"] : state === "failed" ? ["bad", "alert"] : ["warn", "clock"];
     const text = `${words.causes[cause] ?? cause} ${expired ? words.expired : partial ? words.partial : ""}`;
     return note(tone, /** @type {IconName} */ (picture), null, text.trim());
   }
@@ -148,4 +160,9 @@ function drawNotice({ ended_at, detached, message, state, cause, partial, expire
  * @param {Child} text
  */
 const note = (tone, picture, title, text) =>
-  el("div", `note ${tone}`, icon(picture), el("div", {}, title && el("b", {}, title), el("p", { dir: "auto" }, text)));
+  el(
+    "div",
+    `note ${tone}`,
+    icon(picture),
+    el("div", {}, title && el("b", {}, title), el("p", { dir: "auto" }, text)),
+  );

@@ -35,13 +35,17 @@ export function showInbox({ inbox }) {
   };
 }
 
-const wantsDesktop = () => localStorage.getItem(DESKTOP_KEY) === "true" && Notification.permission === "granted";
+const wantsDesktop = () =>
+  localStorage.getItem(DESKTOP_KEY) === "true" && Notification.permission === "granted";
 
 /** @param {InboxItem} item */
 function notify({ run, session, state, summary }) {
   if (!wantsDesktop() || (!document.hidden && document.hasFocus())) return;
   // With the run as its tag, several tabs show one notification between them.
-  const notification = new Notification(`Afterword · ${words.states[state]}`, { body: summary ?? "", tag: run });
+  const notification = new Notification(`Afterword · ${words.states[state]}`, {
+    body: summary ?? "",
+    tag: run,
+  });
   notification.onclick = () => {
     focus();
     go(addressOf(session, run));

@@ -51,7 +51,8 @@ class Page {
     let before = { runs: 0, error: /** @type {Error | null} */ (null) };
     const stopListening = session.subscribe(({ runs, error }) => {
       if (error && error.message !== before.error?.message) toast(error.message);
-      if (runs.length && !before.runs) this.#composer.prefer(runs.findLast((run) => run.input !== null)?.agent);
+      if (runs.length && !before.runs)
+        this.#composer.prefer(runs.findLast((run) => run.input !== null)?.agent);
       if (runs.length !== before.runs) this.#conversations.refresh();
       before = { runs: runs.length, error };
     });
@@ -90,7 +91,8 @@ class Page {
 function showConnection({ connection }) {
   const draw = () => {
     const { status, transport, error } = connection.state;
-    const shown = transport === "sse" ? "sse" : status === "reconnecting" && !navigator.onLine ? "offline" : status;
+    const shown =
+      transport === "sse" ? "sse" : status === "reconnecting" && !navigator.onLine ? "offline" : status;
     const element = byId("connection");
     element.className = { connecting: "neutral", open: "good", reconnecting: "warn", closed: "bad" }[status];
     element.title = error?.message ?? "";

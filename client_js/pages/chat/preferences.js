@@ -4,15 +4,23 @@ import { locale, words } from "./words.js";
 
 /** @param {Client} client */
 export async function editPreferences(client) {
-  const [held, contacts] = await Promise.all([client.http("GET", "/v1/preferences"), client.http("GET", "/v1/contacts")]);
+  const [held, contacts] = await Promise.all([
+    client.http("GET", "/v1/preferences"),
+    client.http("GET", "/v1/contacts"),
+  ]);
   const dialog = byId("preferences", HTMLDialogElement);
   const form = byId("preferences-form", HTMLFormElement);
   const problem = byId("preferences-problem");
-  const field = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+  const field = (/** @type {string} */ name) =>
+    /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
   // Quiet hours keep the zone that they were set in, wherever the reader is now.
-  const timezone = (held.quiet_hours && (held.timezone ?? "UTC")) || Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const timezone =
+    (held.quiet_hours && (held.timezone ?? "UTC")) || Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-  const names = new Set([...Object.keys(contacts).filter((name) => contacts[name]), ...(held.channels ?? [])]);
+  const names = new Set([
+    ...Object.keys(contacts).filter((name) => contacts[name]),
+    ...(held.channels ?? []),
+  ]);
   const boxes = [...names].map((value) =>
     el("input", { type: "checkbox", value, checked: held.channels?.includes(value) ?? true }),
   );

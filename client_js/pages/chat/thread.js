@@ -38,7 +38,11 @@ export class Thread {
     const resizes = new ResizeObserver(() => this.#keepUp());
     resizes.observe(byId("content"));
     resizes.observe(this.#scroller);
-    this.#undo = [session.subscribe(drawSoon), client.connection.subscribe(drawSoon), () => resizes.disconnect()];
+    this.#undo = [
+      session.subscribe(drawSoon),
+      client.connection.subscribe(drawSoon),
+      () => resizes.disconnect(),
+    ];
 
     let lastTop = 0;
     this.#scroller.onscroll = () => {
@@ -94,7 +98,9 @@ export class Thread {
     for (const gone of before.values()) gone.close();
 
     const status = this.#client.connection.state.status === "open" ? words.sending : words.waitingToSend;
-    const unsent = pending.map(({ input }) => el("div", "exchange", drawAsked(input), el("p", "sending", status)));
+    const unsent = pending.map(({ input }) =>
+      el("div", "exchange", drawAsked(input), el("p", "sending", status)),
+    );
     arrange(byId("thread"), [...[...this.#exchanges.values()].map(({ element }) => element), ...unsent]);
     byId("welcome").hidden = !loaded || runs.length + pending.length > 0;
     byId("earlier").hidden = !hasMore;
@@ -123,7 +129,9 @@ export class Thread {
   /** Screen readers hear the turns that a run takes, and not each word. @param {Run} run */
   #announce(run) {
     const ended = run.ended_at !== null;
-    const news = ended ? `${words.states[run.state]}. ${run.summary ?? ""}` : (run.question?.prompt ?? run.message);
+    const news = ended
+      ? `${words.states[run.state]}. ${run.summary ?? ""}`
+      : (run.question?.prompt ?? run.message);
     const isNews = this.#announced.has(run.id) ? this.#announced.get(run.id) !== news : !ended;
     this.#announced.set(run.id, news);
     if (isNews && news) byId("announcer").textContent = news;

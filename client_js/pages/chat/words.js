@@ -42,7 +42,11 @@ export function when(at) {
 /** @param {number} seconds */
 export function duration(seconds) {
   const [unit, amount] =
-    seconds < 1 ? ["millisecond", Math.round(seconds * 1000)] : seconds < 120 ? ["second", seconds] : ["minute", seconds / 60];
+    seconds < 1
+      ? ["millisecond", Math.round(seconds * 1000)]
+      : seconds < 120
+        ? ["second", seconds]
+        : ["minute", seconds / 60];
   return amount.toLocaleString(language, { style: "unit", unit, maximumFractionDigits: 1 });
 }
 

@@ -21,7 +21,14 @@ export class Work {
   #bar = el("div", { className: "bar", role: "progressbar", "aria-label": words.progress }, this.#filled);
   #calls = el("ul", { className: "plain", "aria-label": words.tools });
   #milestones = el("ul", { className: "plain", "aria-label": words.milestones });
-  element = el("details", "work", el("summary", {}, this.#headline), this.#bar, this.#calls, this.#milestones);
+  element = el(
+    "details",
+    "work",
+    el("summary", {}, this.#headline),
+    this.#bar,
+    this.#calls,
+    this.#milestones,
+  );
   #showCalls = rowsIn(this.#calls, drawCall);
   #showMilestones = rowsIn(this.#milestones, drawMilestone);
 
@@ -38,12 +45,18 @@ export class Work {
       ended_at === null
         ? (state !== "waiting" && progress?.message) || words.states[state]
         : `${words.workedFor} ${duration(ended_at - created_at)}`;
-    fill(this.#headline, el("span", "grow", headline), fraction !== null && el("small", {}, percent(fraction)));
+    fill(
+      this.#headline,
+      el("span", "grow", headline),
+      fraction !== null && el("small", {}, percent(fraction)),
+    );
     this.#bar.hidden = fraction === null;
     this.#bar.setAttribute("aria-valuenow", String(Math.round(100 * (fraction ?? 0))));
     place(this.#filled, { width: fraction ?? 0 });
     this.#showCalls(tools);
-    this.#showMilestones(milestones.map(({ message, at }, index) => ({ message, index, after: at - created_at })));
+    this.#showMilestones(
+      milestones.map(({ message, at }, index) => ({ message, index, after: at - created_at })),
+    );
   }
 }
 
@@ -63,7 +76,12 @@ function drawCall({ tool, label, state, stale, partial, fraction, message, elaps
     "li",
     tone,
     icon(picture),
-    el("span", "grow", running ? name : name.replace(/(…|\.\.\.)$/, ""), running && message && el("span", "muted", ` ${message}`)),
+    el(
+      "span",
+      "grow",
+      running ? name : name.replace(/(…|\.\.\.)$/, ""),
+      running && message && el("span", "muted", ` ${message}`),
+    ),
     el("span", tone === "good" ? "unseen" : "tag", words.calls[state] ?? state),
     stale && el("span", "tag neutral", words.stale),
     partial && el("span", "tag neutral", words.partlyDone),

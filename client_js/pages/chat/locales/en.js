@@ -9,7 +9,8 @@ export default {
   confirmErase: "Delete this conversation and its answers for good?",
   caughtMail: "Caught mail",
   welcome: "Ask now, read it whenever",
-  promise: "Watch the answer being written, or close the tab. It carries on, and you'll hear when it's ready.",
+  promise:
+    "Watch the answer being written, or close the tab. It carries on, and you'll hear when it's ready.",
   noAgents: "No agent is here yet. Start one with: afterword worker MODULE:APP",
   message: "Message",
   placeholder: "Ask anything…",
