@@ -1,3 +1,76 @@
-from afterword.hub.api import Routes
+"""The chat page, the console, their files, and answers as HTML."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from html import escape
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from typing_extensions import TypedDict
+
+from afterword.core.errors import Refused
+from afterword.hub import markdown
+from afterword.hub.api import Routes
+from afterword.hub.auth import Caller
+from afterword.hub.hub import Hub
+from afterword.store.log import read_run
+
+LONGEST_RENDERED = 250_000
+_PACKAGED = Path(__file__).parent / "static"
+_ROOT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "client_js"
+_TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml"}
+_HEADERS = {"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'{token_origin}; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+# Rendering is pure Python. On more threads it would be no faster, and would crowd out the sockets.
+_RENDERER = ThreadPoolExecutor(1, "markdown")
 routes = Routes()
+
+
+class Rendered(TypedDict):
+    html: str
+
+
+@routes("GET", "/v1/runs/{run}/html")
+async def get_html(hub: Hub, caller: Caller, run: str) -> Rendered:
+    """The run's text, rendered from Markdown, with no raw HTML and no images."""
+    text = (await read_run(hub.store, run, caller.user))["text"]
+    if len(text) > LONGEST_RENDERED:
+        raise Refused("too_large", f"Only texts of up to {LONGEST_RENDERED} characters are rendered.")
+    return {"html": await asyncio.get_running_loop().run_in_executor(_RENDERER, markdown.render, text)}
+
+
+@routes("GET", "/", "anyone", replies={200: "text/html"})
+async def chat_page(hub: Hub) -> web.Response:
+    """The chat page."""
+    return _page("chat.html", hub.config.token_url or "")
+
+
+@routes("GET", "/console", "anyone", replies={200: "text/html"})
+async def console_page() -> web.Response:
+    """The operator's console. The page holds no data: it asks for the API key."""
+    return _page("console.html")
+
+
+def files() -> list[web.RouteDef]:
+    """A route for each of the pages' files, so that no request ever names a path on disk."""
+
+    def route(file: Path) -> web.RouteDef:
+        async def send(_: web.Request) -> web.FileResponse:
+            return web.FileResponse(file, headers={**_HEADERS, "Content-Type": _TYPES[file.suffix]})
+
+        return web.get(f"/static/{file.relative_to(_ROOT).as_posix()}", send)
+
+    found = (file for folder in ("src", "pages") for file in (_ROOT / folder).rglob("*"))
+    return [route(file) for file in found if file.suffix in _TYPES]
+
+
+def _page(name: str, token_url: str = "") -> web.Response:
+    parts = urlsplit(token_url)
+    policy = _POLICY.format(token_origin=f" {parts.scheme}://{parts.netloc}" if parts.scheme else "")
+    text = (_ROOT / "pages" / name).read_text("utf-8").replace("{token_url}", escape(token_url))
+    headers = {**_HEADERS, "Content-Security-Policy": policy}
+    return web.Response(text=text, content_type="text/html", headers=headers)
