@@ -25,6 +25,12 @@ class _Renderer(RendererHTML):
         link = Token("link_open", "a", 1, attrs={"href": address})
         return f"{self.link_open([link], 0, options, env)}{escapeHtml(words)}</a>"
 
+    def fence(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        # What scrolls must be within the keyboard's reach.
+        return f'<pre tabindex="0"><code>{escapeHtml(tokens[idx].content)}</code></pre>\n'
+
+    code_block = fence
+
     def table_open(self, *_: Any) -> str:
         return '<div class="table" tabindex="0"><table>\n'
 

@@ -1,0 +1,103 @@
+"""Chromium, and what a person does with it."""
+
+import os
+import shutil
+import sys
+from urllib.parse import quote, urlsplit
+
+from playwright.async_api import expect
+
+from tests.harness.processes import ROOT, Process, free_port
+from tests.harness.stack import token
+
+# Playwright shows every page as visible and focused, so a test sets what the page is told.
+_SET_ATTENTION = """([hidden, focused]) => {
+  Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+  document.hasFocus = () => focused;
+  document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+  dispatchEvent(new Event(focused ? "focus" : "blur"));
+}"""
+
+
+def launch(playwright):
+    """Without a Chromium on the machine, the one that `playwright install chromium` fetched."""
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    return playwright.chromium.launch(executable_path=path)
+
+
+def start_dev(folder, **settings):
+    """`afterword dev` with the demo. The process has `url`."""
+    port = free_port()
+    command = [sys.executable, "-m", "afterword", "dev", "--port", port, "--data-dir", folder / "data"]
+    env = {f"AFTERWORD_{name.upper()}": str(value) for name, value in settings.items()}
+    dev = Process(command, folder / "dev.log", ready="Afterword is running", env=env, cwd=folder)
+    dev.url = f"http://127.0.0.1:{port}"
+    return dev.start()
+
+
+def stop(process):
+    process.terminate()
+    process.popen.wait(30)
+
+
+class Tabs:
+    def __init__(self, browser):
+        self.faults = []
+        self.context = None
+        self._browser = browser
+
+    async def new(self, **options):
+        """The first tab's options are the profile's."""
+        self.context = self.context or await self._browser.new_context(**{"locale": "en-US", **options})
+        page = await self.context.new_page()
+        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
+        page.on("request", self._check_host)
+        return page
+
+    async def chat(self, url, user, session="s", query="", **options):
+        page = await self.new(**options)
+        await page.goto(f"{url}/?session={quote(session, safe='')}{query}#token={token(user)}")
+        await expect(page.locator("#connection.good")).to_be_attached()
+        return page
+
+    async def close(self):
+        if self.context:
+            await self.context.close()
+
+    def _check_host(self, request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            self.faults.append(request.url)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def answer(page, run):
+    return page.locator(f"[data-run={run}] .text")
+
+
+async def say(page, text, agent="echo"):
+    await page.get_by_label("Agent").select_option(agent)
+    await page.get_by_label("Message").fill(text)
+    await page.get_by_label("Message").press("Enter")
+
+
+async def set_attention(page, *, hidden, focused):
+    await page.evaluate(_SET_ATTENTION, [hidden, focused])
+
+
+async def frames_pass(page, count=5):
+    for _ in range(count):
+        await page.evaluate("new Promise(requestAnimationFrame)")
+
+
+async def serious_violations(page):
+    await page.evaluate((ROOT / "client_js/node_modules/axe-core/axe.min.js").read_text("utf-8"))
+    found = (await page.evaluate("axe.run({ preload: false })"))["violations"]
+    return [
+        (it["id"], [node["html"][:120] for node in it["nodes"]])
+        for it in found
+        if it["impact"] in ("serious", "critical")
+    ]
