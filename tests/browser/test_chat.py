@@ -13,13 +13,25 @@ from tests.harness.stack import token
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 MARKUP = '<img src="x" class="injected"><b class="injected">&amp;</b>'
-CHART = {"title": "Revenue", "unit": "$", "labels": ["Q2", "Q3"], "series": [{"name": "EU", "values": [-5, 20]}]}
+CHART = {
+    "title": "Revenue",
+    "unit": "$",
+    "labels": ["Q2", "Q3"],
+    "series": [{"name": "EU", "values": [-5, 20]}],
+}
 
 
 async def test_the_tiers_of_an_answer(chat, hub, user, board):
     page = await chat()
     steps = [["preview", "About 12%."], ["progress", "Adding up", 0.4], ["milestone", "Data fetched"]]
-    steps += [["gate", "write"], "old", ["gate", "reset"], ["reset"], "It rose **12.4%**.", ["data", "chart", CHART]]
+    steps += [
+        ["gate", "write"],
+        "old",
+        ["gate", "reset"],
+        ["reset"],
+        "It rose **12.4%**.",
+        ["data", "chart", CHART],
+    ]
     run = await hub.submit(user, "play", [*steps, ["ask", "Order more?", {"choices": ["Yes", "No"]}]])
     reply = page.locator(".reply")
     for text in ("On it.", "About 12%.", "Adding up", "Data fetched"):
@@ -81,7 +93,14 @@ async def test_markup_stays_text_in_every_field(chat, hub, user, board):
     await say(page, MARKUP)
     await expect(page.locator(".asked")).to_have_text(MARKUP)
     run = await hub.submit(user, "play", [*steps, links], session=session)
-    for place in (".note p", ".work li .grow", ".question p", ".chart .key", "#title", "#conversations .clip"):
+    for place in (
+        ".note p",
+        ".work li .grow",
+        ".question p",
+        ".chart .key",
+        "#title",
+        "#conversations .clip",
+    ):
         await expect(page.locator(place)).to_contain_text(MARKUP[:20])
     assert await page.locator(".injected").count() == 0
 
@@ -151,7 +170,9 @@ async def test_a_link_finds_a_run_beyond_the_first_page(chat, hub, user):
 async def test_a_long_answer_streams_without_being_redrawn(chat, hub, user, board):
     page = await chat()
     line, unbroken = "A line of an answer that goes on for a good while.\n", "字" * 500
-    steps = [step for piece in [line * 10] * 100 + [unbroken] * 100 for step in (piece, ["count", 0, 1, 0.01])]
+    steps = [
+        step for piece in [line * 10] * 100 + [unbroken] * 100 for step in (piece, ["count", 0, 1, 0.01])
+    ]
     run = await hub.submit(user, "play", ["start\n", ["gate", "go"], *steps, "the end", ["gate", "end"]])
     await expect(answer(page, run)).to_have_text("start")
     await answer(page, run).evaluate("""(text) => {

@@ -164,7 +164,9 @@ async def test_a_blocked_upgrade_falls_back_to_sse(chat, hub, user, board):
         await has_state(page, run, "canceled")
 
 
-async def test_an_expired_token_is_replaced_and_a_signed_out_user_is_sent_to_log_in(tabs, shared, user, board):
+async def test_an_expired_token_is_replaced_and_a_signed_out_user_is_sent_to_log_in(
+    tabs, shared, user, board
+):
     hub = shared.hub(token_url="/account/token")
     backend = {"state": "short tokens"}
 

@@ -20,7 +20,11 @@ LONGEST_RENDERED = 250_000
 _PACKAGED = Path(__file__).parent / "static"
 _ROOT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "client_js"
 _TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml"}
-_HEADERS = {"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
+_HEADERS = {
+    "Cache-Control": "no-cache",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'{token_origin}; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
