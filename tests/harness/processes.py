@@ -13,7 +13,7 @@ from pathlib import Path
 from afterword.cli.children import follow_parent
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 30
+PATIENCE = float(os.environ.get("TEST_PATIENCE", 30))
 
 
 def free_port():

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+import structlog
+
 from afterword.core.errors import Refused
 from afterword.producer.writer import Writer
 from afterword.store.append import Rejection, append
@@ -12,6 +14,7 @@ from afterword.store.store import Store
 
 # A quiet writer checks in this often. That renews its lease, and is how it hears of a stop or an answer.
 _CHECK_EVERY = 0.2
+log = structlog.get_logger()
 
 
 class Batcher:
@@ -100,7 +103,9 @@ class _Lane:
     async def _send(self, writers: list[Writer]) -> None:
         try:
             appended = await append(self._store, [writer.next_batch() for writer in writers])
-        except Refused:
+        except Exception as error:
+            if not isinstance(error, Refused):
+                log.exception("writing a batch failed")
             self._at_once.update(writers)
             await asyncio.sleep(0.1)
             return

@@ -4,10 +4,10 @@ import re
 from typing import Any
 from urllib.parse import quote, unquote
 
-from redis.asyncio import BlockingConnectionPool, ConnectionPool, Redis, RedisCluster
+from redis.asyncio import ConnectionPool, Redis, RedisCluster
 from redis.asyncio.connection import AbstractConnection
 from redis.asyncio.retry import Retry
-from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
+from redis.asyncio.sentinel import Sentinel
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 
@@ -47,33 +47,20 @@ class RedisUrl:
         return self.scheme.endswith("+cluster")
 
     def for_queue(self) -> str:
-        if self.is_cluster:
-            return f"{self.reveal()}{'&' if '?' in self._place else '?'}max_connections={_UNBOUNDED}"
-        return f"afterword://queue/{quote(self.reveal(), safe='')}"
-
-
-class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ignore[misc]
-    async def aclose(self) -> None:
-        await super().aclose()
-        for sentinel in self.sentinel_manager.sentinels:
-            await sentinel.aclose()
+        return f"{self.reveal()}{'&' if '?' in self._place else '?'}max_connections={_UNBOUNDED}"
 
 
 def _pool(url: RedisUrl, **options: Any) -> ConnectionPool:
     if not url.scheme.endswith("+sentinel"):
-        return BlockingConnectionPool.from_url(url.reveal(), timeout=None, **options)
-    from docket._redis_sentinel import parse_sentinel_url
+        return ConnectionPool.from_url(url.reveal(), **options)
+    from docket._redis_sentinel import OwnedSentinelConnectionPool, parse_sentinel_url
 
     parsed = parse_sentinel_url(url.reveal())
+    # A sentinel that is down or frozen must not hold up asking the next one.
     asking = {"socket_timeout": 1, "retry": Retry(NoBackoff(), 0), **parsed.sentinel_kwargs}
-    sentinel = Sentinel(parsed.sentinels, sentinel_kwargs=asking)  # type: ignore[no-untyped-call]
-    options = {**options, **parsed.connection_kwargs, "db": parsed.db, "timeout": None}
-    return _SentinelPool(parsed.service_name, sentinel, **options)
-
-
-def queue_pool(url: str, **options: Any) -> ConnectionPool:
-    """pydocket's `afterword://` backend: a pool that waits for a connection, where its own would raise."""
-    return _pool(RedisUrl(unquote(url.rpartition("/")[2])), max_connections=32, **options)
+    sentinel = Sentinel(parsed.sentinels, sentinel_kwargs=asking)
+    options |= {**parsed.connection_kwargs, "db": parsed.db}
+    return OwnedSentinelConnectionPool(parsed.service_name, sentinel, **options)  # type: ignore[no-untyped-call]
 
 
 def open_client(url: RedisUrl) -> Client:

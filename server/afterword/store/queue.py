@@ -30,6 +30,7 @@ class Queues:
         self._store = store
         self._dockets: dict[str, Docket] = {}
         self._opening = asyncio.Lock()
+        self._adding = asyncio.Semaphore(16)
         self._stack = AsyncExitStack()
 
     async def aclose(self) -> None:
@@ -39,7 +40,7 @@ class Queues:
     async def add(self, agent: str, kind: str, run: str) -> None:
         """Does nothing if the queue already holds this job."""
         try:
-            async with asyncio.timeout(2 * TIMEOUT):
+            async with asyncio.timeout(2 * TIMEOUT), self._adding:
                 docket = await self._docket(agent)
                 await docket.add("job", key=f"{kind}:{run}")(kind, run)
         except TROUBLE as error:

@@ -68,7 +68,7 @@ class Store:
 
     async def call_each(self, name: str, calls: Sequence[tuple[int, dict[str, Any]]]) -> list[Result]:
         """One script on several partitions of one lane, in one round trip. If it raises, some may have run."""
-        if len(calls) == 1 or isinstance(self.client, RedisCluster):
+        if len(calls) <= 1 or isinstance(self.client, RedisCluster):
             return [await self.call(name, partition, **args) for partition, args in calls]
         async with self.redis(calls[0][0]):
             pipeline = self.client.pipeline(transaction=False)
