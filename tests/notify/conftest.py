@@ -1,7 +1,10 @@
+import uuid
+
 import pytest
 
 from tests.harness.slack import Slack
 from tests.harness.smtp import Smtp
+from tests.notify.desk import open_desk
 
 
 @pytest.fixture(scope="module")
@@ -15,3 +18,16 @@ def slack():
     with Slack() as server, pytest.MonkeyPatch.context() as monkeypatch:
         server.redirect_here(monkeypatch)
         yield server
+
+
+@pytest.fixture
+def hook():
+    return f"T000/B000/{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+async def desk(request, redis, smtp, slack, hook):
+    """Takes its settings from the test's `settings` attribute."""
+    channels = {"email": smtp.url, "slack": slack.bot_url, "team": f"slack://{hook}"}
+    async with open_desk(redis, channels, **getattr(request.function, "settings", {})) as opened:
+        yield opened

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -69,7 +69,7 @@ def deliveries(
     """List notifications that did not arrive, newest first."""
     from afterword.store.outbox import list_deliveries
 
-    states = [cast("DeliveryState", each.value) for each in dict.fromkeys(state or _UNDELIVERED)]
+    states: list[DeliveryState] = [each.value for each in dict.fromkeys(state or _UNDELIVERED)]
     records = _with_store(lambda store: list_deliveries(store, states, limit))
     for it in records:
         at = datetime.fromtimestamp(it["at"]).isoformat(timespec="seconds")

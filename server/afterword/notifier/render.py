@@ -65,11 +65,10 @@ def _item(item: Item, message: Message) -> str:
     return "".join(
         [
             heading,
-            _paragraph(item.asked, "color:#656d76"),
             _paragraph(item.outcome, "color:#656d76") if alone or not item.summary else "",
             _paragraph(item.summary),
             *(_paragraph(note, _NOTE) for note in item.notes),
-            button if alone else "",
+            _paragraph(item.asked, "color:#656d76;font-size:14px") + button if alone else "",
             f'<p style="{_SMALL}">{_url(item.link)}</p>',
         ]
     )

@@ -14,6 +14,8 @@ local function lease(name) call('ZADD', queue, now + config.lease, name) end
 local function take(name, due_at)
   if args.busy[name] then return lease(name) and nil end
   local delivery, run = load_delivery(name)
+  -- Evicted or deleted by hand. It must not block those behind it.
+  if not run then return call('ZREM', queue, name) and nil end
   local reason = why_moot(run, delivery.kind, delivery.question)
     or why_unreachable(run.user, args.channel, args.addressed)
   if reason then return skip(run, name, delivery, reason) end

@@ -1,6 +1,7 @@
 --#use deliveries
 -- Turns the outbox's due entries into deliveries, drops old records, and says which channels have work.
 -- args: channels (a list of {name, addressed}), milestone_interval, limit, kept_successes, keep_failures_for
+local grace = config.notify_grace
 
 -- The first result opens a window, and all that come due within it wait for its end.
 local function digest_ends_at(user)
@@ -17,7 +18,7 @@ local function plan(member, due_at)
   if kind == 'milestone' then
     if is_watched(run) then return end
     local allowed_at = (tonumber(run.milestone_told_at) or 0) + args.milestone_interval
-    if allowed_at > now then return call('ZADD', base .. 'outbox', allowed_at, member) end
+    if allowed_at > now then return call('ZADD', base .. 'outbox', allowed_at - grace, member) end
     update(run, { milestone_told_at = now })
     each_delivery(run, function(name, earlier)
       if earlier.kind == kind and earlier.state == 'pending' and not earlier.token then
@@ -43,10 +44,10 @@ local function drop_records(state, names)
   call('HDEL', base .. 'deliveries', unpack(names))
 end
 
-local due = call('ZRANGE', base .. 'outbox', '-inf', now, 'BYSCORE', 'LIMIT', 0, args.limit, 'WITHSCORES')
+local due = call('ZRANGE', base .. 'outbox', '-inf', now - grace, 'BYSCORE', 'LIMIT', 0, args.limit, 'WITHSCORES')
 for i = 1, #due, 2 do
   call('ZREM', base .. 'outbox', due[i])
-  plan(due[i], due[i + 1])
+  plan(due[i], due[i + 1] + grace)
 end
 
 for _, state in ipairs { 'sent', 'skipped' } do

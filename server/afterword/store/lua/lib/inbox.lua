@@ -1,5 +1,4 @@
 --#use run
---#use outbox
 -- The results that a user may have missed. `:inbox` orders their runs; `:inbox:about` holds each one's summary,
 -- `unread`, `version`, and the run that changed `last`. Both keys go with the last item.
 
@@ -46,7 +45,6 @@ local function forget_user_inbox(user) call('DEL', inbox_key(user), about_key(us
 
 -- The run is being erased.
 local function inbox_remove(run)
-  erase_deliveries(run)
   if call('ZREM', inbox_key(run.user), run.id) == 0 then return end
   call('HDEL', about_key(run.user), run.id)
   if not run.seen then

@@ -1,12 +1,8 @@
 --#use deliveries
--- What is owed to a user who may not be looking. Each function runs in the step that causes it. An entry waits
--- in the partition's `outbox` for the grace; a notifier then turns it into one delivery for each channel.
+-- What is owed to a user who may not be looking. Each function runs in the step that causes it. The partition's
+-- `outbox` holds entries by the time they arose. After its grace, a notifier turns each into deliveries.
 
 local function entry(run, kind, reference) return kind .. ':' .. run.id .. ':' .. (reference or '') end
-
-local function grace_ends_at(run)
-  return profile_field(run.user, 'when') == 'always' and now or now + config.notify_grace
-end
 
 -- One that is being sent right now is left to its notifier, which knows whether it arrived.
 local function skip_moot(run)
@@ -19,18 +15,18 @@ end
 
 local function owe_result(run)
   call('ZREM', base .. 'outbox', entry(run, 'milestone'))
-  call('ZADD', base .. 'outbox', grace_ends_at(run), entry(run, 'result'))
+  call('ZADD', base .. 'outbox', now, entry(run, 'result'))
   skip_moot(run)
 end
 
 local function owe_question(run, question)
-  call('ZADD', base .. 'outbox', grace_ends_at(run), entry(run, 'question', question))
+  call('ZADD', base .. 'outbox', now, entry(run, 'question', question))
 end
 
 -- Milestones that come close together share an entry, and the message tells the latest.
 local function owe_milestone(run)
   if not profile_field(run.user, 'milestones') then return end
-  call('ZADD', base .. 'outbox', 'NX', now + config.notify_grace, entry(run, 'milestone'))
+  call('ZADD', base .. 'outbox', 'NX', now, entry(run, 'milestone'))
 end
 
 local function withdraw_question(run, question)

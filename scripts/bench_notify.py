@@ -1,0 +1,103 @@
+"""Emails one result to each of many users, through real notifiers, Redis and SMTP on this machine."""
+
+import argparse
+import asyncio
+import email
+import email.policy
+import os
+import sys
+import time
+from collections import Counter
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from aiosmtpd.smtp import SMTP
+
+from afterword.cli.children import child
+from afterword.cli.process import configure_logs
+from afterword.core.config import Config
+from afterword.core.submission import Submission
+from afterword.core.texts import Texts
+from afterword.store import embedded
+from afterword.store.outbox import list_deliveries
+from afterword.store.profiles import set_contacts
+from afterword.store.runs import Runs
+from afterword.store.store import open_store
+
+
+class Mailbox:
+    def __init__(self):
+        self.arrivals = []
+
+    async def handle_DATA(self, server, session, envelope):
+        self.arrivals.append((time.monotonic(), envelope.rcpt_tos, envelope.content))
+        return "250 OK"
+
+    def received(self):
+        return Counter(
+            (to, email.message_from_bytes(source, policy=email.policy.default)["Subject"])
+            for _, recipients, source in self.arrivals
+            for to in recipients
+        )
+
+
+async def end_runs(store, users):
+    """The emails that these runs should cause."""
+    runs, expected = Runs(store, Texts.load(None), None), Counter()
+    for number in range(users):
+        user, address = f"user{number}", f"user{number}@example.com"
+        await set_contacts(store, user, {"email": address})
+        accepted = await runs.submit(Submission(user=user, session="s", agent="job", input=user), None)
+        await runs.finish(accepted.run, accepted.fence, "completed", None, "Revenue **rose**. " * 40)
+        expected[address, f"Ready: {user}"] = 1
+    return expected
+
+
+async def main(users, notifiers):
+    mailbox = Mailbox()
+    smtp = await asyncio.get_running_loop().create_server(
+        lambda: SMTP(mailbox, hostname="bench"), "127.0.0.1", 0
+    )
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(embedded.socket_folder()))
+        socket = folder / "redis.sock"
+        await stack.enter_async_context(
+            child(*embedded.server_command(await embedded.find_server(), folder, socket))
+        )
+        async with asyncio.timeout(30):
+            while not socket.exists():
+                await asyncio.sleep(0.05)
+        config = Config(redis_url=f"unix://{socket}", notify_grace=0, log_level="warning")
+        configure_logs(config)
+        store = await stack.enter_async_context(open_store(config))
+        expected = await end_runs(store, users)
+
+        port = smtp.sockets[0].getsockname()[1]
+        environment = {name: it for name, it in os.environ.items() if not name.startswith("AFTERWORD_")} | {
+            "AFTERWORD_REDIS_URL": f"unix://{socket}",
+            "AFTERWORD_CHANNELS__EMAIL": f"mailto://127.0.0.1:{port}?from=bot@example.com&to={{address}}",
+            "AFTERWORD_LOG_LEVEL": "warning",
+        }
+        for _ in range(notifiers):
+            command = (sys.executable, "-m", "afterword", "notifier")
+            await stack.enter_async_context(child(*command, env=environment, cwd=folder))
+        async with asyncio.timeout(60 + users / 2):
+            while len(mailbox.arrivals) < users or await list_deliveries(store, ["pending"], 1):
+                await asyncio.sleep(0.2)
+
+    received = mailbox.received()
+    missing, extra = (expected - received).total(), (received - expected).total()
+    seconds = mailbox.arrivals[-1][0] - mailbox.arrivals[0][0]
+    print(f"{users} users, {notifiers} notifier(s), {os.cpu_count()} cores: {missing} missing, {extra} extra")
+    print(f"{seconds:.1f} s from the first email to the last: {(users - 1) / seconds:.0f} a second")
+    return 1 if missing or extra else 0
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="scripts/bench-notify", description=__doc__)
+    parser.add_argument("--users", type=int, default=1000)
+    parser.add_argument("--notifiers", type=int, default=1)
+    options = parser.parse_args()
+    if options.users < 2 or options.notifiers < 1:
+        parser.error("needs at least 2 users and 1 notifier")
+    sys.exit(asyncio.run(main(options.users, options.notifiers)))
