@@ -54,7 +54,12 @@ async def test_a_conversation_in_a_terminal(terminal, hub, user, board):
     await until(first_is_seen)
     assert terminal.output.count("hello") == 2
 
-    steps = [["progress", "Charting", 0.6], ["gate", "a"], ["milestone", "Fetched"], ["codes", 27, 99, 90, 90]]
+    steps = [
+        ["progress", "Charting", 0.6],
+        ["gate", "a"],
+        ["milestone", "Fetched"],
+        ["codes", 27, 99, 90, 90],
+    ]
     steps += [["ask", "Go on?", {"choices": ["Yes", "No"]}], ["gate", "never"]]
     run = await hub.submit(user, "play", steps, session="terminal")
     await terminal.shows("60% Charting")
@@ -80,7 +85,9 @@ async def test_a_conversation_in_a_terminal(terminal, hub, user, board):
 def test_piped_questions_give_only_their_answers(shared, hub, user):
     def chat(agent):
         env = shared.environment(url=hub.url, token=token(user), secret=None)
-        return subprocess.run([*AFTERWORD, "chat", agent], input="one\n二", env=env, capture_output=True, text=True)
+        return subprocess.run(
+            [*AFTERWORD, "chat", agent], input="one\n二", env=env, capture_output=True, text=True
+        )
 
     done = chat("echo")
     assert (done.returncode, done.stdout, done.stderr) == (0, "one\n二\n", "")

@@ -38,7 +38,10 @@ class HubLink:
             reply = orjson.loads(content)
             if status in (200, 202):
                 return status, reply
-            refusal = Refused(reply["error"]["code"], reply["error"]["message"])
+            code = reply["error"]["code"]
+            # A hub takes an unknown key for a user's token, and would say what is wrong with that.
+            message = "That is not the API key." if code == "unauthorized" else reply["error"]["message"]
+            refusal = Refused(code, message)
         except (ValueError, LookupError, TypeError):
             passing = status >= 500 or status in (408, 429)
             message = f"{self._base} answered with status {status}, and not as a hub does."
