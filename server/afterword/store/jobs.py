@@ -1,10 +1,13 @@
 """An outside job's batches, whether they come over HTTP or straight from a Publisher."""
 
+import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
+from afterword.core.errors import Refused
 from afterword.core.jobs import Ended, JobBatch, Milestone, Receipt
 from afterword.core.run import Cause, EndState
 from afterword.store.append import Batch, append
@@ -20,6 +23,7 @@ _CAUSES: dict[EndState, Cause] = {
 }
 # Marks the fence of a batch that ends the run, so that a repeat can finish what a dying hub left half done.
 _LAST = ":last"
+_SHARE_EVERY = 5.0
 _SHARED_SETTINGS = {
     "lease",
     "notify_grace",
@@ -73,9 +77,17 @@ def _step(store: Store, run: str, standing: Result, batch: JobBatch, ended: Ende
 
 async def share_settings(store: Store) -> None:
     """Leaves a hub's settings where jobs that write straight to Redis find them."""
-    async with store.redis() as redis:
-        settings = store.config.model_dump_json(include=_SHARED_SETTINGS)
-        await redis.hset(store.keys.shared("format"), "settings", settings)
+    with suppress(Refused):
+        async with store.redis() as redis:
+            settings = store.config.model_dump_json(include=_SHARED_SETTINGS)
+            await redis.hset(store.keys.shared("format"), "settings", settings)
+
+
+async def keep_sharing_settings(store: Store) -> None:
+    """Redis may come back empty."""
+    while True:
+        await asyncio.sleep(_SHARE_EVERY)
+        await share_settings(store)
 
 
 async def shared_settings(store: Store) -> dict[str, Any]:
