@@ -119,6 +119,7 @@ def test_smtp_with_starttls_and_a_password(address, tmp_path, monkeypatch):
             login = f"bot%40example.com:{quote(password, safe='')}"
             return f"mailtos://{login}@127.0.0.1:{server.port}?from=bot@example.com&to={{address}}"
 
+        assert send(url("p@ss/w:rd") + "&verify=no", address) == Outcome("sent")
         assert send(url("p@ss/w:rd"), address) == Outcome("retry", "the server's certificate is not trusted")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         refused = send(url("wrong"), address)

@@ -1,5 +1,6 @@
 """What a user wants to be told, and when they want quiet."""
 
+import re
 from datetime import datetime
 from functools import cache
 from typing import Annotated, Literal
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from afterword.core.contacts import MAX_CHANNELS, ChannelName
 
-_TimeOfDay = Annotated[str, Field(pattern=r"^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)(:00)?$")]
+_TIME_OF_DAY = re.compile(r"(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)(:00)?")
 _DAY = 24 * 60
 
 
@@ -18,8 +19,15 @@ class QuietHours(BaseModel):
 
     model_config = ConfigDict(extra="forbid", serialize_by_alias=True)
 
-    start: _TimeOfDay = Field(alias="from")
-    to: _TimeOfDay
+    start: str = Field(alias="from", examples=["22:00"])
+    to: str = Field(examples=["07:00"])
+
+    @field_validator("start", "to")
+    @classmethod
+    def _check_time(cls, time: str) -> str:
+        if not _TIME_OF_DAY.fullmatch(time):
+            raise ValueError("must be a time on the 24-hour clock, such as 22:00")
+        return time
 
 
 class Preferences(BaseModel):

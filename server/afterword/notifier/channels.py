@@ -2,13 +2,17 @@
 
 import hashlib
 import re
+import ssl
+from contextvars import ContextVar
+from functools import cached_property
 from html import escape
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
 from apprise import Apprise, AppriseAsset, NotifyFormat
 from apprise.plugins import url_to_dict
-from apprise.plugins.email import NotifyEmail
+from apprise.plugins.email import NotifyEmail, smtp
 from apprise.plugins.slack import NotifySlack, SlackMode
 
 from afterword.core.config import Config
@@ -23,6 +27,13 @@ _SAMPLES = (_SAMPLE_EMAIL, "U0123456789", "+15555550123", "123456789", "a" * 30,
 _SLACK_ID = re.compile(r"#[UWCDG](?=[A-Z]*[0-9])[A-Z0-9]+")
 _MENTION = re.compile(r"(?<![\w/])@(?=[\w&!*])|<(?=!|users/|at\b)")
 _FOR_PROGRAMS = ("json", "form", "xml")
+
+# Apprise loads every root certificate again for each email, which is most of what one costs. It gets the
+# channel's own context instead: a shared one would carry `verify=no` from one channel to the others.
+_tls: ContextVar[ssl.SSLContext] = ContextVar("afterword_tls")
+vars(smtp)["ssl"] = SimpleNamespace(
+    **vars(ssl) | {"create_default_context": lambda: _tls.get(None) or ssl.create_default_context()}
+)
 
 
 class Channel:
@@ -73,6 +84,10 @@ class Channel:
 
 
 class Email(Channel):
+    @cached_property
+    def _context(self) -> ssl.SSLContext:
+        return ssl.create_default_context()
+
     def _open(self, address: str) -> Any:
         service = super()._open(_SAMPLE_EMAIL)
         if not self.is_addressed:
@@ -84,6 +99,7 @@ class Email(Channel):
         return service
 
     def _notify(self, service: Any, message: Message) -> bool:
+        _tls.set(self._context)
         sender, mailbox = service.from_addr
         service.from_addr = (message.product if sender in (False, service.app_id) else sender, mailbox)
         service.headers.setdefault("Auto-Submitted", "auto-generated")
