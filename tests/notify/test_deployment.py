@@ -147,6 +147,7 @@ async def test_preferences_are_replaced_whole_and_mistakes_are_named(hub, user):
         ("timezone", "../etc/passwd"),
         ("quiet_hours", {"from": "25:00", "to": "07:00"}),
         ("digest", -1),
+        ("digest", False),
         ("quiet_hour", None),
     ):
         refusal = await hub.http("PUT", "/v1/preferences", user, {field: value})

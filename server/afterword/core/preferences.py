@@ -31,7 +31,7 @@ class QuietHours(BaseModel):
 
 
 class Preferences(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", strict=True)
 
     when: Literal["unseen", "always", "never"] = "unseen"
     channels: Annotated[list[ChannelName], Field(max_length=MAX_CHANNELS)] | None = None
