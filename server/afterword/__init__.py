@@ -10,10 +10,22 @@ if TYPE_CHECKING:
     from afterword.core.agent import Budget
     from afterword.core.errors import AfterwordError, Refused
     from afterword.core.run import RunObject
+    from afterword.producer.publisher import Job, Publisher
     from afterword.worker.app import App, EndedRun
     from afterword.worker.run import AnswerTimeout, Run
 
-__all__ = ["AfterwordError", "AnswerTimeout", "App", "Budget", "EndedRun", "Refused", "Run", "RunObject"]
+__all__ = [
+    "AfterwordError",
+    "AnswerTimeout",
+    "App",
+    "Budget",
+    "EndedRun",
+    "Job",
+    "Publisher",
+    "Refused",
+    "Run",
+    "RunObject",
+]
 
 # Loaded on first use, so that a hub or a client doesn't import the worker.
 _HOMES = {
@@ -22,6 +34,7 @@ _HOMES = {
     "App": "worker.app",
     "Budget": "core.agent",
     "EndedRun": "worker.app",
+    "Job": "producer.publisher",
     "Publisher": "producer.publisher",
     "Refused": "core.errors",
     "Run": "worker.run",

@@ -28,6 +28,7 @@ from afterword.hub.hub import HUB, Hub
 from afterword.hub.origins import add_cors_headers, require_allowed_origin
 from afterword.hub.socket import serve_socket
 from afterword.store.compaction import do_chores
+from afterword.store.jobs import keep_sharing_settings, share_settings
 from afterword.store.registry import stay_present
 from afterword.store.runs import open_runs
 from afterword.store.store import Store
@@ -67,6 +68,7 @@ async def serve(
             for work in (
                 hub.feeds.pubsub.run(),
                 hub.feeds.patrol(),
+                keep_sharing_settings(store),
                 stay_present(store, "hub", lambda: {"sockets": len(hub.connections)}),
                 *(_repeat(runs.sweep, lane, _SWEEP_EVERY) for lane in store.lanes()),
                 *(
@@ -82,6 +84,7 @@ async def serve(
             shutdown_timeout=2,
             max_field_size=32 * 1024,  # identity providers' tokens can be long
         )
+        await share_settings(store)
         await runner.setup()
         site = web.SockSite(runner, listener, backlog=4096)
         await site.start()
@@ -105,6 +108,7 @@ def _application(hub: Hub, extra_routes: Iterable[web.AbstractRouteDef]) -> web.
     app.on_response_prepare.append(add_headers)
     routes = [route for module in _MODULES for route in module.routes]
     app.router.add_get("/v1/ws", serve_socket, allow_head=False)
+    app.add_routes(pages.files())
     app.add_routes([*extra_routes, *(route.definition() for route in (*routes, openapi.describing(routes)))])
     return app
 

@@ -172,7 +172,8 @@ class Runs:
                     closing.append(self._close(item["run"]))
                 case "ended":
                     ENDED.labels(item["agent"], item["state"], item.get("cause", "")).inc()
-                    log.info("run ended", run=item["run"], state=item["state"], cause=item.get("cause"))
+                    if self.queues is not None:  # a Publisher must not print in its user's program
+                        log.info("run ended", run=item["run"], state=item["state"], cause=item.get("cause"))
                 case "detached":
                     DETACHED.labels(item["agent"]).inc()
                 case kind if self.queues is not None:

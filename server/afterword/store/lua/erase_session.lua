@@ -19,7 +19,7 @@ for _, part in ipairs { '', ':log', ':runs', ':live', ':line', ':holders', ':key
   call('UNLINK', key .. part)
 end
 call('ZREM', base .. 'chores', 'fold:' .. args.user .. ':' .. args.session)
-call('DEL', base .. 'generation')
+next_generation()
 -- No event has seq 0, so hubs read the log again and find the new epoch.
 call('SPUBLISH', session_channel(args.user, args.session), frame(0, '"type":"erased"}'))
 return reply()

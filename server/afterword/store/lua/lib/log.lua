@@ -10,14 +10,13 @@ end
 
 -- The part of the epoch that a session takes when it is created. Every erasure changes it, so an erased
 -- session needs no tombstone, and a session that doesn't exist yet already has the epoch that it will get.
-local function generation()
-  local value = call('GET', base .. 'generation')
-  if not value then
-    value = string.format('%x%05x', clock[1], clock[2])
-    call('SET', base .. 'generation', value)
-  end
+local function next_generation()
+  local value = string.format('%x%05x', clock[1], clock[2])
+  call('SET', base .. 'generation', value)
   return value
 end
+
+local function generation() return call('GET', base .. 'generation') or next_generation() end
 
 -- The replication id changes with each restart and promotion, which is when confirmed writes can be lost.
 local function epoch_of(key)
