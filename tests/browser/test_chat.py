@@ -12,7 +12,7 @@ from tests.harness.stack import token
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-MARKUP = '<img src="x" class="injected"><b class="injected">&amp;</b>'
+MARKUP = '<img src="x" class="injected"><b class="injected">&</b>'
 CHART = {
     "title": "Revenue",
     "unit": "$",
@@ -202,7 +202,7 @@ async def test_the_inbox_and_a_desktop_notification(chat, hub, user):
     }""")
     await set_attention(page, hidden=True, focused=False)
     await hub.submit(user, "echo", "before opting in", session="other")
-    await button(page, "Inbox (1)").click()
+    await button(page, "Inbox: 1").click()
     await page.get_by_label("Notify me on this device").check()
     await until(lambda: page.evaluate("localStorage['afterword.desktop']"))
     await hub.submit(user, "echo", "after opting in", session="other")

@@ -87,20 +87,20 @@ async def test_a_submit_whose_reply_was_lost_is_one_run_even_across_a_reload(cha
     assert [run["input"] for run in await runs()] == ["only once", "and then"]
 
 
-async def test_a_hub_restart_and_then_a_silent_link(chat, shared, user, board):
+async def test_a_silent_link_and_then_a_hub_restart(chat, shared, user, board):
     hub = shared.hub(heartbeat=3)
     async with Relay(hub.port) as relay:
         page = await chat(relay.url)
         run = await hub.submit(user, "play", [*HALVES, ["count", 100, 150, 0], ["gate", "last"]])
         await shows(page, run, 50)
+        relay.black_hole()
+        board.open("half")
+        await shows(page, run, 100)
         hub.terminate()
         await expect(page.locator("#connection")).to_have_text("Reconnecting…")
         await hub.exited()
-        board.open("half")
-        hub.start(wait=False)
-        await shows(page, run, 100)
-        relay.black_hole()
         board.open("end")
+        hub.start(wait=False)
         await shows(page, run, 150)
     hub.kill()
 

@@ -12,8 +12,8 @@ export function showInbox({ inbox }) {
   let newest;
   inbox.subscribe(({ items, unread, loaded, hasMore }) => {
     byId("badge").hidden = !unread;
-    byId("badge").textContent = unread > 99 ? "99+" : String(unread);
-    byId("bell").setAttribute("aria-label", unread ? `${words.inbox} (${unread})` : words.inbox);
+    const count = (byId("badge").textContent = unread > 99 ? "99+" : String(unread));
+    byId("bell").setAttribute("aria-label", unread ? `${words.inbox}: ${count}` : words.inbox);
     byId("inbox-empty").hidden = items.length > 0;
     byId("inbox-more").hidden = !hasMore;
     showItems(items);

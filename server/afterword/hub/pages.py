@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from html import escape
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -59,17 +60,18 @@ async def console_page() -> web.Response:
     return _page("console.html")
 
 
-def files() -> list[web.RouteDef]:
-    """A route for each of the pages' files, so that no request ever names a path on disk."""
+@routes("GET", "/static/{name:.+}", "anyone")
+async def static_file(name: str) -> web.FileResponse:
+    if (file := _files().get(name)) is None:
+        raise Refused("not_found", "There is no such file.")
+    return web.FileResponse(file, headers={**_HEADERS, "Content-Type": _TYPES[file.suffix]})
 
-    def route(file: Path) -> web.RouteDef:
-        async def send(_: web.Request) -> web.FileResponse:
-            return web.FileResponse(file, headers={**_HEADERS, "Content-Type": _TYPES[file.suffix]})
 
-        return web.get(f"/static/{file.relative_to(_ROOT).as_posix()}", send)
-
+@cache
+def _files() -> dict[str, Path]:
+    """Listed once, so that no request ever names a path on disk."""
     found = (file for folder in ("src", "pages") for file in (_ROOT / folder).rglob("*"))
-    return [route(file) for file in found if file.suffix in _TYPES]
+    return {file.relative_to(_ROOT).as_posix(): file for file in found if file.suffix in _TYPES}
 
 
 def _page(name: str, token_url: str = "") -> web.Response:
