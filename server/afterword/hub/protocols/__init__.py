@@ -1,3 +1,6 @@
-from afterword.hub.api import Routes
+"""Other projects' protocols, each a translation of the one event log."""
 
-routes = Routes()
+from afterword.hub.api import Routes
+from afterword.hub.protocols import ag_ui, ai_sdk, ai_sdk_socket
+
+routes = Routes([*ai_sdk.routes, *ai_sdk_socket.routes, *ag_ui.routes])

@@ -1,0 +1,128 @@
+"""Carrying one run from its session's log to one response."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import orjson
+from aiohttp import web
+
+from afterword.core.errors import Refused
+from afterword.hub.hub import Hub
+from afterword.hub.outlet import Outlet
+from afterword.hub.protocols.changes import Changes, Translator
+from afterword.hub.protocols.chats import Chat, Place
+from afterword.hub.sse import EventStream
+from afterword.hub.subscription import Subscription
+from afterword.store.log import read_run
+from afterword.store.store import patiently
+
+Emit = Callable[[dict[str, Any]], object]
+
+
+class Relay:
+    """A subscription's outlet. The connection's own outlet, `wire`, says when the reader is behind."""
+
+    def __init__(self, chat: Chat, place: Place, translator: Translator, wire: Outlet) -> None:
+        self._chat, self._place, self._translator, self._wire = chat, place, translator, wire
+        self._changes = Changes(place.run, translator)
+        self._left_the_log = asyncio.Event()
+        self._end_was_taken = False
+
+    async def run(self, cut: asyncio.Future[None]) -> None:
+        """Returns once the client has been told how the run ended, or why this response can't go on."""
+        self._translator.begin(self._place.run)
+        following = asyncio.create_task(self._follow())
+        try:
+            await asyncio.wait([following, cut], return_when=asyncio.FIRST_COMPLETED)
+            if following.done():
+                following.result()
+        finally:
+            following.cancel()
+            self._changes.interrupt("reconnect")
+            # Also when canceled: a client hangs up as soon as it has read an error.
+            await asyncio.shield(self._mark_seen())
+
+    def send(self, frame: bytes, epoch: str = "", seq: int = 0) -> bool:
+        if self._left_the_log.is_set():
+            return True
+        event = orjson.loads(frame)
+        if event["type"] == "snapshot":
+            run = next((run for run in event["runs"] if run["id"] == self._place.run), None)
+            if run is None:
+                self._left_the_log.set()
+            else:
+                self._changes.reconcile(run)
+        elif event.get("run") == self._place.run:
+            self._changes.apply(event)
+        if self._changes.is_over:
+            self._end_was_taken = not self._wire.is_behind
+            self._left_the_log.set()
+        return not self._wire.is_behind
+
+    @property
+    def is_behind(self) -> bool:
+        return self._wire.is_behind
+
+    async def drain(self) -> bool:
+        return await self._wire.drain()
+
+    async def _follow(self) -> None:
+        chat, place = self._chat, self._place
+        with closing(Subscription(chat.hub.feeds, self, chat.caller.user, chat.session)) as subscription:
+            subscription.start(await patiently(lambda: subscription.prepare(place.epoch, place.after)))
+            await self._left_the_log.wait()
+        if not self._changes.is_over:
+            # A snapshot has every unended run, so this one ended long ago or was erased.
+            with suppress(Refused):
+                self._changes.reconcile(
+                    await patiently(lambda: read_run(chat.hub.store, place.run, chat.caller.user))
+                )
+            self._changes.interrupt("gone")
+        self._end_was_taken = self._end_was_taken or await self._wire.drain()
+
+    async def _mark_seen(self) -> None:
+        run = self._changes.ended
+        if run is not None and self._end_was_taken and not run["detached"]:
+            with suppress(Refused):  # at worst, the user is notified as well
+                await self._chat.hub.runs.seen(run["id"], self._chat.caller.user)
+
+
+class EventResponse:
+    """A run as server-sent events, one JSON object each."""
+
+    def __init__(self, request: web.Request, chat: Chat) -> None:
+        chat.hub.feeds.check_room(chat.caller.user)
+        self._chat = chat
+        self.stream = EventStream(request, chat.hub, chat.caller)
+
+    def emit(self, event: dict[str, Any]) -> None:
+        self.stream.send(orjson.dumps(event))
+
+    async def carry(self, place: Place, translator: Translator) -> web.StreamResponse:
+        with counted(self._chat.hub, self._chat.caller.user):
+            async with self.stream.open() as over:
+                await Relay(self._chat, place, translator, self.stream).run(over)
+        return self.stream.response
+
+
+@contextmanager
+def counted(hub: Hub, user: str) -> Iterator[None]:
+    """Counts a connection towards the user's limit."""
+    outlet = _NoInbox()
+    hub.feeds.connect(user, outlet)
+    try:
+        yield
+    finally:
+        hub.feeds.disconnect(user, outlet)
+
+
+class _NoInbox:
+    is_behind = False
+
+    def send(self, frame: bytes, epoch: str = "", seq: int = 0) -> bool:
+        return True
+
+    async def drain(self) -> bool:
+        return True

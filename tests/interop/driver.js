@@ -1,0 +1,154 @@
+// Runs the published clients for pytest: one JSON command a line in, one JSON reply a line out.
+import process from "node:process";
+import { createInterface } from "node:readline";
+import { HttpAgent } from "@ag-ui/client";
+import * as ai6 from "ai6";
+import * as ai7 from "ai7";
+import WebSocket from "ws";
+
+class SdkClient {
+  finishes = [];
+
+  constructor(ai, transport, { id, messages }) {
+    const state = {
+      status: "ready",
+      messages,
+      pushMessage: (message) => state.messages.push(structuredClone(message)),
+      popMessage: () => state.messages.pop(),
+      replaceMessage: (index, message) => (state.messages[index] = structuredClone(message)),
+      snapshot: (value) => structuredClone(value),
+    };
+    this.transport = transport;
+    this.chat = new ai.AbstractChat({
+      id,
+      state,
+      transport,
+      onFinish: ({ finishReason }) => this.finishes.push(finishReason ?? null),
+      onToolCall: () => this.finishes.push("asked to run a tool"),
+      sendAutomaticallyWhen: ai.lastAssistantMessageIsCompleteWithToolCalls,
+    });
+  }
+
+  send(text, afterword) {
+    return this.chat.sendMessage({ text }, { body: { afterword } });
+  }
+
+  regenerate() {
+    return this.chat.regenerate();
+  }
+
+  resume() {
+    return this.chat.resumeStream();
+  }
+
+  stop() {
+    return this.chat.stop();
+  }
+
+  leave() {
+    return this.transport.close ? this.transport.close() : this.chat.stop();
+  }
+
+  view() {
+    const { messages, error } = this.chat;
+    const parts = messages.filter((it) => it.role === "assistant").flatMap((it) => it.parts);
+    const notes = parts.filter((it) => it.type.startsWith("data-") && !it.id.startsWith("data:"));
+    const data = parts.filter((it) => it.id?.startsWith("data:"));
+    return {
+      messages,
+      error: error?.message ?? null,
+      succeeded: this.finishes.at(-1) === "stop",
+      finishes: this.finishes,
+      text: parts.map((it) => (it.type === "text" ? it.text : "")).join(""),
+      notes: notes.map((it) => [it.type.slice("data-".length), it.data]),
+      data: Object.fromEntries(data.map((it) => [it.type.slice("data-".length), it.data])),
+      story: parts.flatMap((it) => {
+        if (it.type === "text") return [it.text];
+        if (it.type !== "dynamic-tool") return [];
+        return [[it.toolName, it.errorText ?? it.output?.state ?? "running"]];
+      }),
+    };
+  }
+}
+
+class AgUiClient {
+  data = {};
+  last = null;
+
+  constructor(url, headers, { id, messages }) {
+    this.agent = new HttpAgent({ url, headers, threadId: id, initialMessages: messages });
+  }
+
+  send(content, afterword) {
+    this.agent.addMessage({ id: crypto.randomUUID(), role: "user", content });
+    return this.resume(afterword);
+  }
+
+  async resume(afterword) {
+    const runId = this.agent.messages.findLast((it) => it.role === "user")?.id;
+    const subscriber = {
+      onEvent: ({ event }) => void (this.last = event),
+      onCustomEvent: ({ event }) => void (this.data[event.name] = event.value),
+    };
+    await this.agent
+      .runAgent({ runId, forwardedProps: { afterword } }, subscriber)
+      .catch((error) => (this.last = { type: "THROWN", message: error.message }));
+  }
+
+  stop() {
+    this.agent.abortRun();
+  }
+
+  leave() {
+    this.stop();
+  }
+
+  view() {
+    const { messages } = this.agent;
+    const answers = messages.filter((it) => it.role === "assistant");
+    const outcome = (call) => JSON.parse(messages.find((it) => it.toolCallId === call.id)?.content ?? "{}");
+    return {
+      messages,
+      last: this.last,
+      error: this.last?.message ?? null,
+      succeeded: this.last?.type === "RUN_FINISHED" && !this.last.outcome,
+      text: answers.map((it) => it.content ?? "").join(""),
+      notes: messages
+        .filter((it) => it.role === "activity")
+        .map((it) => [it.activityType.replace("afterword.", ""), it.content]),
+      data: this.data,
+      story: answers.flatMap(
+        (it) => it.toolCalls?.map((call) => [call.function.name, outcome(call).state ?? "running"]) ?? [it.content],
+      ),
+    };
+  }
+}
+
+function open({ kind, hub, agent, token, ...chat }) {
+  const headers = { Authorization: `Bearer ${token}`, ...chat.headers };
+  const api = `${hub}/ai-sdk/${agent}`;
+  if (kind === "ag-ui") return new AgUiClient(`${hub}/ag-ui/${agent}`, headers, chat);
+  const ai = kind === "ai6" ? ai6 : ai7;
+  const transport =
+    kind === "ai7-socket"
+      ? new ai.WebSocketChatTransport({ url: `${api}/ws`, headers, webSocket: WebSocket })
+      : new ai.DefaultChatTransport({ api, headers });
+  return new SdkClient(ai, transport, chat);
+}
+
+const clients = [];
+for await (const line of createInterface({ input: process.stdin })) {
+  const [index, method, ...args] = JSON.parse(line);
+  let reply = null;
+  if (method === "open") {
+    reply = clients.push({ client: open(args[0]), busy: 0 }) - 1;
+  } else if (method === "view") {
+    reply = { ...clients[index].client.view(), busy: clients[index].busy };
+  } else {
+    const entry = clients[index];
+    entry.busy += 1;
+    Promise.resolve(entry.client[method](...args)).finally(() => (entry.busy -= 1));
+  }
+  process.stdout.write(`reply ${JSON.stringify(reply)}\n`);
+}
+process.exit();
