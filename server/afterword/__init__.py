@@ -10,21 +10,31 @@ if TYPE_CHECKING:
     from afterword.core.agent import Budget
     from afterword.core.errors import AfterwordError, Refused
     from afterword.core.run import RunObject
+    from afterword.core.tool import ConnectionFailed, InvalidArguments, ToolResult, UpstreamError
     from afterword.producer.publisher import Job, Publisher
     from afterword.worker.app import App, EndedRun
+    from afterword.worker.call import ToolCall, current_call
     from afterword.worker.run import AnswerTimeout, Run
+    from afterword.worker.tool import Tool
 
 __all__ = [
     "AfterwordError",
     "AnswerTimeout",
     "App",
     "Budget",
+    "ConnectionFailed",
     "EndedRun",
+    "InvalidArguments",
     "Job",
     "Publisher",
     "Refused",
     "Run",
     "RunObject",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "UpstreamError",
+    "current_call",
 ]
 
 # Loaded on first use, so that a hub or a client doesn't import the worker.
@@ -33,12 +43,19 @@ _HOMES = {
     "AnswerTimeout": "worker.run",
     "App": "worker.app",
     "Budget": "core.agent",
+    "ConnectionFailed": "core.tool",
     "EndedRun": "worker.app",
+    "InvalidArguments": "core.tool",
     "Job": "producer.publisher",
     "Publisher": "producer.publisher",
     "Refused": "core.errors",
     "Run": "worker.run",
     "RunObject": "core.run",
+    "Tool": "worker.tool",
+    "ToolCall": "worker.call",
+    "ToolResult": "core.tool",
+    "UpstreamError": "core.tool",
+    "current_call": "worker.call",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -1,5 +1,6 @@
 """`App`: the agents, tools and hooks that a worker runs."""
 
+import asyncio
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
@@ -127,6 +128,13 @@ class App(Toolbox):
         manager: AbstractAsyncContextManager[Any]
         manager = lifespan(self) if inspect.signature(lifespan).parameters else lifespan()
         return manager
+
+
+async def run_end_hooks(app: App, run: EndedRun) -> None:
+    for hook in app._end_hooks:
+        result = hook(run) if inspect.iscoroutinefunction(hook) else await asyncio.to_thread(hook, run)
+        if inspect.isawaitable(result):
+            await result
 
 
 def _check_function(function: Any) -> None:

@@ -18,7 +18,9 @@ from afterword.store.store import patiently
 from afterword.worker.app import Agent
 from afterword.worker.countdown import Countdown
 from afterword.worker.driver import Driver, Outcome
+from afterword.worker.ledger import RunTools, Toolshop
 from afterword.worker.redis_host import RedisHost
+from afterword.worker.redis_tools import RedisLedger
 from afterword.worker.run import Run
 
 RUNNING = Gauge("afterword_attempts_running", "Attempts under way in this worker.", ["agent"])
@@ -37,6 +39,7 @@ class Workshop:
 
     runs: Runs
     batcher: Batcher
+    tools: Toolshop
     resources: Any
     hand_on: asyncio.Future[None]
     """Done when the worker is leaving and can wait no longer."""
@@ -54,7 +57,9 @@ async def attempt_run(shop: Workshop, agent: Agent, run_id: str) -> None:
     ):
         countdown = Countdown(attempt.remaining)
         host = RedisHost(shop.runs, attempt, writer, countdown)
-        run = Run(attempt, writer, host, countdown, shop.resources, shop.runs.store.config.max_draft_chars)
+        store = shop.runs.store
+        tools = RunTools(shop.tools, RedisLedger(store, run_id, writer), agent.spec.name)
+        run = Run(attempt, writer, host, tools, countdown, shop.resources, store.config.max_draft_chars)
         if attempt.number == 1:
             accepted_at, first_text = time.monotonic() - attempt.age, FIRST_TEXT.labels(agent.spec.name)
             writer.on_first_text = lambda: first_text.observe(time.monotonic() - accepted_at)

@@ -1,7 +1,8 @@
-"""A run's remaining time, on this process's clock."""
+"""A run's or a call's remaining time, on this process's clock."""
 
 import asyncio
 import time
+from contextvars import ContextVar
 
 
 class Countdown:
@@ -29,3 +30,7 @@ class Countdown:
         self._ends_at, self._paused_with = time.monotonic() + seconds, None
         if not self.expired.done():
             self._alarm = self._loop.call_later(seconds, self.expired.set_result, None)
+
+
+call_clocks: ContextVar[tuple[Countdown, ...]] = ContextVar("call_clocks", default=())
+"""Of the tool calls that this code is running in, outermost first."""

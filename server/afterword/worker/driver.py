@@ -46,6 +46,7 @@ class Driver:
     def stop(self, cause: Cause | None) -> None:
         self._run._stopped_by = cause
         self._run._countdown.pause()
+        self._run._over.set_result(None)  # also ends calls in tasks that the agent has let go of
         self._task.cancel()
 
     async def clean_up(self) -> None:

@@ -15,8 +15,9 @@ from afterword.core.errors import AfterwordError
 from afterword.core.run import Cause, RunObject
 from afterword.producer.output import Output, Sink
 from afterword.store.runs import Attempt
-from afterword.worker.countdown import Countdown
+from afterword.worker.countdown import Countdown, call_clocks
 from afterword.worker.host import Host
+from afterword.worker.ledger import RunTools
 
 
 class AnswerTimeout(AfterwordError, TimeoutError):
@@ -39,7 +40,14 @@ class Run(Output):
     attempt: int
 
     def __init__(
-        self, attempt: Attempt, sink: Sink, host: Host, countdown: Countdown, resources: Any, max_chars: int
+        self,
+        attempt: Attempt,
+        sink: Sink,
+        host: Host,
+        tools: RunTools,
+        countdown: Countdown,
+        resources: Any,
+        max_chars: int,
     ) -> None:
         super().__init__(sink, max_chars, inherits_draft=attempt.number > 1)
         self.id, self.user, self.session = attempt.run, attempt.user, attempt.session
@@ -47,6 +55,8 @@ class Run(Output):
         self.context, self.messages = attempt.request["context"], attempt.request["messages"]
         self.locale, self.resources, self.attempt = attempt.locale, resources, attempt.number
         self._host = host
+        self._tools = tools
+        self._over: asyncio.Future[None] = self._loop.create_future()
         self._countdown = countdown
         self._reserve = attempt.reserve
         self._stopped_by: Cause | None = None
@@ -89,11 +99,14 @@ class Run(Output):
             self._asked[same] += 1
             key = f"{hashlib.sha256(same).hexdigest()[:16]}.{self._asked[same]}"
         async with self._asking:  # a run has one open question at a time
-            self._countdown.pause()
+            clocks = (self._countdown, *call_clocks.get())  # a tool that asks is not slow
+            for clock in clocks:
+                clock.pause()
             try:
                 reply = await self._host.ask(valid_text(key), prompt, options, timeout)
             finally:
-                self._countdown.resume()
+                for clock in clocks:
+                    clock.resume()
         if not reply.answered:
             raise AnswerTimeout(f"Nobody answered within {timeout:g} s.")
         return reply.value

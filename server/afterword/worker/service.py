@@ -1,7 +1,6 @@
 """The worker role."""
 
 import asyncio
-import inspect
 from contextlib import suppress
 from typing import cast
 
@@ -13,8 +12,9 @@ from afterword.store.log import read_run_and_user
 from afterword.store.registry import register_agents, stay_present
 from afterword.store.runs import open_runs
 from afterword.store.store import Store, patiently
-from afterword.worker.app import Agent, App, EndedRun
+from afterword.worker.app import Agent, App, EndedRun, run_end_hooks
 from afterword.worker.attempt import Workshop, attempt_run
+from afterword.worker.redis_tools import confirm_writes, open_toolshop
 
 _HAND_ON_TIME = 4.0
 log = structlog.get_logger()
@@ -22,8 +22,13 @@ log = structlog.get_logger()
 
 async def serve(app: App, store: Store, stop: asyncio.Event) -> None:
     """Runs the app's agents until `stop`, finishes what it can in DRAIN_TIMEOUT, and hands on the rest."""
-    async with app._open() as resources, open_runs(store) as runs, open_batcher(store) as batcher:
-        shop = Workshop(runs, batcher, resources, asyncio.get_running_loop().create_future())
+    async with (
+        app._open() as resources,
+        open_runs(store) as runs,
+        open_batcher(store) as batcher,
+        open_toolshop(runs, app._tools) as tools,
+    ):
+        shop = Workshop(runs, batcher, tools, resources, asyncio.get_running_loop().create_future())
         await patiently(lambda: register_agents(store, app._specs()))
         jobs = _Jobs(shop, stop)
         async with asyncio.TaskGroup() as tasks:
@@ -60,7 +65,7 @@ class _Jobs:
             self.running.add(task)
             task.add_done_callback(self.running.discard)
             with structlog.contextvars.bound_contextvars(run=run, agent=agent.spec.name):
-                await (attempt_run if kind == "start" else _call_end_hooks)(self._shop, agent, run)
+                await _HANDLERS[kind](self._shop, agent, run)
 
         queues = self._shop.runs.queues
         assert queues is not None
@@ -78,11 +83,11 @@ async def _call_end_hooks(shop: Workshop, agent: Agent, run_id: str) -> None:
             await shop.runs.step("confirm_on_end", run_id)
 
 
-async def run_end_hooks(app: App, run: EndedRun) -> None:
-    for hook in app._end_hooks:
-        result = hook(run) if inspect.iscoroutinefunction(hook) else await asyncio.to_thread(hook, run)
-        if inspect.isawaitable(result):
-            await result
+async def _confirm_writes(shop: Workshop, agent: Agent, run_id: str) -> None:
+    await confirm_writes(shop.runs.store, shop.tools, agent.app._tools, agent.spec.name, run_id)
+
+
+_HANDLERS = {"start": attempt_run, "on_end": _call_end_hooks, "confirm": _confirm_writes}
 
 
 async def _stay_registered(app: App, store: Store) -> None:

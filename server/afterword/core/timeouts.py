@@ -1,0 +1,77 @@
+"""The operator's changes to timeouts and budgets, and the call times to choose them by."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from typing_extensions import TypedDict
+
+from afterword.core.requests import Name
+
+_YEAR = 366 * 86400
+Duration = Annotated[float, Field(gt=0, le=_YEAR)]
+DurationOrZero = Annotated[float, Field(ge=0, le=_YEAR)]
+_SHORTEST = 0.001
+_GROWTH = 1.1
+
+
+def _unchanged() -> Any:
+    """Stands for a field that was left out. It is never stored."""
+
+
+class BudgetChanges(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    reassure_after: Duration | None = Field(default_factory=_unchanged)
+    detach_after: DurationOrZero | None = Field(default_factory=_unchanged)
+    deadline: Duration = Field(default_factory=_unchanged)
+    reserve: DurationOrZero | None = Field(default_factory=_unchanged)
+
+    @model_validator(mode="after")
+    def _leaves_tools_time(self) -> Self:
+        if self.reserve and self.deadline and self.reserve >= self.deadline:
+            raise ValueError("reserve must be less than deadline")
+        return self
+
+
+class Timeouts(BaseModel):
+    """Seconds, by the name of a tool or an agent. What is left out stays as the code declares it."""
+
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    tools: dict[Name, Duration] = {}
+    agents: dict[Name, BudgetChanges] = {}
+
+    def document(self) -> "TimeoutsDocument":
+        agents = {name: changes.model_dump(exclude_unset=True) for name, changes in self.agents.items()}
+        return {"tools": dict(self.tools), "agents": agents}
+
+
+class TimeoutsDocument(TypedDict):
+    tools: dict[str, float]
+    agents: dict[str, dict[str, float | None]]
+
+
+class ToolTimes(TypedDict):
+    tool: str
+    timeout: float
+    declared_timeout: float
+    calls: int
+    p50: float | None
+    p95: float | None
+    p99: float | None
+
+
+def bucket_of(seconds: float) -> int:
+    return math.ceil(math.log(max(seconds, _SHORTEST) / _SHORTEST, _GROWTH))
+
+
+def percentile(counts: Mapping[int, int], share: float) -> float | None:
+    """From counts by bucket. Above a millisecond, it is never too low and at most a tenth too high."""
+    left = share * sum(counts.values())
+    for bucket in sorted(counts):
+        left -= counts[bucket]
+        if left <= 0:
+            return round(_SHORTEST * _GROWTH**bucket, 6)
+    return None

@@ -1,0 +1,6 @@
+--#use run
+-- Forgets a write that certainly had no effect, so that a later attempt may execute it.
+-- args: run, token, key
+local run = load_run(args.run)
+if run and is_held_by(run, args.token) then call('HDEL', run.key .. ':work', 'write:' .. args.key) end
+return reply()

@@ -1,0 +1,65 @@
+"""What is stored of tool calls: a run's writes, and each user's last good results."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import orjson
+
+from afterword.store.log import call_on_run
+from afterword.store.store import Store
+
+CACHED_PER_USER = 200
+CACHED_BYTES = 256 * 1024
+
+
+class Cached(NamedTuple):
+    json: bytes | str
+    age: float
+
+
+@dataclass(frozen=True)
+class Write:
+    key: str
+    tool: str
+    call: str
+    json: bytes | None = None
+    """Its result, once that is certain."""
+
+
+async def remember(store: Store, run: str, name: str, json: bytes) -> None:
+    """For the run's user, unless the run is erased. A result that is too large only removes the one before."""
+    value = json if len(json) <= CACHED_BYTES else None
+    await call_on_run(store, "cache_put", run, name=name, value=value, most=CACHED_PER_USER)
+
+
+async def recall(store: Store, run: str, name: str) -> Cached | None:
+    found = await call_on_run(store, "cache_get", run, name=name)
+    return Cached(found["value"], found["age"]) if found else None
+
+
+async def begin_write(store: Store, run: str, token: str, write: Write) -> bool:
+    """False if the token no longer holds the run."""
+    record = orjson.dumps({"tool": write.tool, "call": write.call})
+    return not await call_on_run(store, "write_begin", run, token=token, key=write.key, record=record)
+
+
+async def drop_write(store: Store, run: str, token: str, key: str) -> None:
+    await call_on_run(store, "write_drop", run, token=token, key=key)
+
+
+async def settle_write(store: Store, run: str, key: str, json: bytes, elapsed: float | None) -> None:
+    await call_on_run(store, "write_settle", run, key=key, value=json, elapsed=elapsed)
+
+
+async def list_writes(store: Store, run: str) -> dict[str, Write]:
+    async with store.redis(store.keys.partition_of_run(run)) as redis:
+        fields = {
+            name: it async for name, it in redis.hscan_iter(f"{store.keys.run(run)}:work", "writ*", 500)
+        }
+    keys = [name.removeprefix(b"write:") for name in fields if name.startswith(b"write:")]
+    return {
+        key.decode(): Write(
+            key.decode(), **orjson.loads(fields[b"write:" + key]), json=fields.get(b"written:" + key)
+        )
+        for key in keys
+    }

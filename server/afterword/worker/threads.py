@@ -1,0 +1,91 @@
+"""The threads that blocking tools run in. A thread can't be killed, so one that is given up on is counted."""
+
+import asyncio
+import contextvars
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import structlog
+from prometheus_client import Gauge
+
+ABANDONED = Gauge(
+    "afterword_tool_threads_abandoned", "Threads still running after their call ended.", ["tool"]
+)
+WAITING = Gauge("afterword_tool_threads_waiting", "Blocking calls that are waiting for a thread.")
+log = structlog.get_logger()
+
+
+@dataclass(eq=False)
+class _Job:
+    tool: str
+    work: Callable[[], Any]
+    context: contextvars.Context = field(default_factory=contextvars.copy_context)
+    future: Future[Any] = field(default_factory=Future)
+    abandoned: bool = False
+
+
+class Threads:
+    """Runs `size` calls at once. Up to `size` abandoned threads are replaced; more than that take up room.
+
+    ThreadPoolExecutor can't replace a thread, and a stuck one would keep the process from exiting.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._lock = threading.Lock()
+        self._waiting: deque[_Job] = deque()
+        self._running: set[_Job] = set()
+
+    async def run(self, tool: str, work: Callable[[], Any]) -> Any:
+        job = _Job(tool, work)
+        with self._lock:
+            self._waiting.append(job)
+            self._start_what_fits()
+        try:
+            return await asyncio.wrap_future(job.future)
+        except asyncio.CancelledError:
+            self._abandon(job)
+            raise
+
+    def _abandon(self, job: _Job) -> None:
+        with self._lock:
+            if job in self._running:
+                job.abandoned = True
+                ABANDONED.labels(job.tool).inc()
+            elif job in self._waiting:
+                self._waiting.remove(job)
+                log.error(
+                    "a blocking tool never got a thread; see AFTERWORD_TOOL_THREADS",
+                    tool=job.tool,
+                    busy=dict(Counter(each.tool for each in self._running if not each.abandoned)),
+                    abandoned=dict(Counter(each.tool for each in self._running if each.abandoned)),
+                )
+            self._start_what_fits()
+
+    def _start_what_fits(self) -> None:
+        room = self.size + min(self.size, sum(job.abandoned for job in self._running))
+        while self._waiting and len(self._running) < room:
+            job = self._waiting.popleft()
+            if job.future.set_running_or_notify_cancel():
+                threading.Thread(target=self._work, args=[job], name=f"tool {job.tool}", daemon=True).start()
+                self._running.add(job)
+        WAITING.set(len(self._waiting))
+
+    def _work(self, job: _Job) -> None:
+        try:
+            job.future.set_result(job.context.run(job.work))
+        except BaseException as error:
+            # An asyncio future refuses StopIteration, and its waiter would hang.
+            job.future.set_exception(RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
+        with self._lock:
+            self._running.remove(job)
+            if job.abandoned:
+                ABANDONED.labels(job.tool).dec()
+            self._start_what_fits()
+
+
+threads = Threads(32)

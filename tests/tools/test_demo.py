@@ -1,0 +1,57 @@
+import asyncio
+import re
+
+import pytest
+
+from afterword import Budget
+from afterword.demo import analyst
+from afterword.demo.analyst import EXAMPLES
+from afterword.demo.sales import query
+from afterword.testing import run_agent
+
+QUICK, QUARTER, AUDIT, REPORT, SEARCH, ORDER = EXAMPLES
+
+
+async def test_each_suggested_question_shows_what_it_promises():
+    patient = Budget(detach_after=6, deadline=100)
+    quick, quarter, report, search, other, audit = await asyncio.gather(
+        *(run_agent(analyst, it, budget=patient) for it in (QUICK, QUARTER, REPORT, SEARCH, {"not": "text"})),
+        run_agent(analyst, AUDIT, budget=Budget(deadline=9)),
+    )
+    for run in (quick, quarter, report, search, other):
+        assert run["state"] == "completed" and "scripted" in run["text"]
+    assert quick["preview"] and "**North**" in quick["text"]
+    assert all(example in other["text"] for example in EXAMPLES)
+
+    revenue = sum(row["revenue"] for row in query("SELECT revenue FROM sales WHERE month IN (7, 8, 9)"))
+    assert (
+        quarter["detached"] and f"${revenue:,}" in quarter["text"] and f"${revenue:,}" in quarter["summary"]
+    )
+    chart = quarter["data"]["chart"]
+    assert chart["labels"] == ["Jul", "Aug", "Sep"] and sum(chart["series"][0]["values"]) == revenue
+
+    assert (audit["state"], audit["partial"]) == ("timed_out", True)
+    assert report["tools"][0]["partial"] and re.search(r"\b\d of 12 pages", report["text"])
+    assert search["tools"][0]["state"] == "tool_timeout" and "competitors" in search["text"]
+
+
+@pytest.mark.parametrize("answers", [["Decline"], []])
+async def test_nothing_is_ordered_without_approval(answers):
+    run = await run_agent(analyst, ORDER, answers=answers)
+    assert "Nothing was ordered" in run["text"]
+    assert [call["tool"] for call in run["tools"]] == ["db_query"]
+
+
+async def test_an_order_is_placed_once_it_is_approved(stack, user):
+    hub = stack.hub(wait=False)
+    stack.worker("afterword.demo:app", wait=False)
+    stack.ready()
+    async with hub.client(user) as client:
+        view = await client.subscribe()
+        run = await client.submit("analyst", ORDER)
+        question = (await view.sees(run, lambda it: it["question"]))["question"]
+        assert question["choices"] == ["Approve", "Decline"]
+        await client.ok("answer", run=run, question=question["question"], value="Approve")
+        ended = await view.ended(run)
+    assert "Order **#1** is placed" in ended["text"]
+    assert [call["state"] for call in ended["tools"]] == ["ok", "ok"]
