@@ -108,7 +108,6 @@ def _application(hub: Hub, extra_routes: Iterable[web.AbstractRouteDef]) -> web.
     app.on_response_prepare.append(add_headers)
     routes = [route for module in _MODULES for route in module.routes]
     app.router.add_get("/v1/ws", serve_socket, allow_head=False)
-    app.add_routes(pages.files())
     app.add_routes([*extra_routes, *(route.definition() for route in (*routes, openapi.describing(routes)))])
     return app
 
