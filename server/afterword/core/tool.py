@@ -144,13 +144,13 @@ def proves_no_effect(error: BaseException) -> bool:
     return isinstance(error, InvalidArguments) or _was_refused(error)
 
 
-def _was_refused(error: BaseException) -> bool:
-    cause: BaseException | None = error
-    for _ in range(10):
-        if cause is None or isinstance(cause, ConnectionRefusedError):
-            return cause is not None
-        cause = cause.__cause__
-    return False
+def _was_refused(error: BaseException | None, depth: int = 10) -> bool:
+    """Follows `raise ... from`, as HTTP clients wrap the refusal. A plain context may be an earlier connection."""
+    if error is None or isinstance(error, ConnectionRefusedError) or not depth:
+        return isinstance(error, ConnectionRefusedError)
+    if isinstance(error, BaseExceptionGroup):  # one for each of the host's addresses
+        return all(_was_refused(each, depth - 1) for each in error.exceptions)
+    return error.__suppress_context__ and _was_refused(error.__cause__ or error.__context__, depth - 1)
 
 
 def _as_text(value: object) -> str:

@@ -20,6 +20,8 @@ from afterword.worker.threads import threads
 _UNTHROTTLED_REPORTS = 200
 _REPORT_EVERY = 0.1
 _CLEAN_UP_TIME = 2.0
+# A client that was handed `remaining` may give up a moment before we do, with an exception of its own.
+_TIMER_SLACK = 0.005
 log = structlog.get_logger()
 _leftovers: set[asyncio.Task[Any]] = set()
 
@@ -119,7 +121,7 @@ class ToolCall:
         except BaseException as error:  # a sys.exit() in a tool must not end the worker
             while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
                 error = error.exceptions[0]
-            return Finish(error=error, late=self._clock.remaining <= 0)
+            return Finish(error=error, late=self._clock.remaining <= _TIMER_SLACK)
         return Finish(value, late=self._clock.remaining <= 0)
 
 
