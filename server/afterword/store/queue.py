@@ -86,9 +86,13 @@ class Queues:
 
 
 class _PersistentWorker(Worker):
-    """After a Redis error, docket takes no work until its running tasks end, and ours run for minutes."""
+    async def _cancellation_listener(self) -> None:
+        """We never cancel through docket, and its pattern subscription is refused under a usual ACL."""
+        if self._processing_session is not None:
+            self._processing_session.cancellation_ready.set()
 
     async def _poll(self, redis: Any, session: Any, forever: bool) -> None:
+        """After a Redis error, docket takes no work until its running tasks end, and ours run for minutes."""
         while True:
             try:
                 return await super()._poll(redis, session, forever)
