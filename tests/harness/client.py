@@ -17,20 +17,26 @@ class View:
     """What a client holds of one session. It can outlive a socket."""
 
     def __init__(self):
-        self.epoch, self.seq, self.runs = None, None, {}
+        self.epoch, self.seq, self._runs, self._unfolded = None, None, {}, []
         self.events, self.snapshots, self.faults = [], [], []
 
     def apply(self, frame):
         if frame["type"] == "snapshot":
             self.snapshots.append(frame)
             self.epoch, self.seq = frame["epoch"], frame["seq"]
-            self.runs = {run["id"]: run for run in frame["runs"]}
+            self._runs, self._unfolded = {run["id"]: run for run in frame["runs"]}, []
             return
         if frame["seq"] != self.seq + 1:
             self.faults.append(f"seq {frame['seq']} came after {self.seq}")
         self.seq = frame["seq"]
         self.events.append(frame)
-        self.runs = fold(self.runs, [frame])
+        self._unfolded.append(frame)
+
+    @property
+    def runs(self):
+        if self._unfolded:
+            self._runs, self._unfolded = fold(self._runs, self._unfolded), []
+        return self._runs
 
     def of(self, run, *types):
         return [it for it in self.events if it["run"] == run and (not types or it["type"] in types)]

@@ -30,7 +30,17 @@ class Server(Process):
             (self.folder / "sentinel.conf").write_text(sentinel)
             command += [self.folder / "sentinel.conf", "--sentinel"]
         else:
-            command += ["--appendonly", "yes", "--save", "", "--repl-diskless-sync-delay", 0]
+            # With no fsync to wait for, each write reaches the kernel before its reply, and outlives a kill.
+            command += [
+                "--appendonly",
+                "yes",
+                "--appendfsync",
+                "no",
+                "--save",
+                "",
+                "--repl-diskless-sync-delay",
+                0,
+            ]
         command += ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.folder, *options]
         super().__init__(command, self.folder / "log", ready="+monitor" if sentinel else "Ready to accept")
         self.url = f"redis://127.0.0.1:{self.port}"

@@ -93,6 +93,7 @@ class Stack:
         self.settings = base | settings
         self.prefix = self.settings["prefix"]
         self.processes = []
+        self.program = AFTERWORD
 
     def environment(self, **settings):
         chosen = {name: value for name, value in (self.settings | settings).items() if value is not None}
@@ -104,7 +105,7 @@ class Stack:
 
     def hub(self, *flags, wait=True, env=None, **settings):
         port = free_port()
-        command = [*AFTERWORD, "hub", "--port", port, *flags]
+        command = [*self.program, "hub", "--port", port, *flags]
         return self._add(
             Hub(command, self._log("hub"), port=port, env=self.environment(**settings) | (env or {})), wait
         )
@@ -138,7 +139,7 @@ class Stack:
         role, environment = arguments[0], self.environment(**settings) | (env or {})
         environment.setdefault("TEST_FOLDER", str(self.folder))
         process = Process(
-            [*AFTERWORD, *arguments], self._log(role), ready=f"{role} is ready", env=environment
+            [*self.program, *arguments], self._log(role), ready=f"{role} is ready", env=environment
         )
         return self._add(process, wait)
 
