@@ -1,3 +1,3 @@
-hub: afterword hub --host ${HOST:-0.0.0.0}
-worker: afterword worker ${AFTERWORD_APP:-afterword.demo:app}
-notifier: afterword notifier
+hub: exec afterword hub --host ${HOST:-0.0.0.0}
+worker: exec afterword worker ${AFTERWORD_APP:-afterword.demo:app}
+notifier: exec afterword notifier
