@@ -1,0 +1,1 @@
+"""Afterword and its peers under one load. docs/performance.md has the method."""

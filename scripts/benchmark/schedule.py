@@ -1,0 +1,123 @@
+"""Which measurements are taken, in what order, and keeping their figures."""
+
+import asyncio
+import gc
+import json
+import signal
+import statistics
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from . import parts
+from .floor import send_cost_us
+from .reading import Figures
+from .report import describe_machine
+from .workload import Workload
+
+PARTS = ("cpu", "floor", "submit", "stored", "scale", "reconnect", "idle", "rate")
+COMPARED = ("afterword", "socketio", "socketio-merged", "python-socketio")
+_LONGEST_JOB = 120
+
+Job = Callable[[], Awaitable[Figures]]
+
+
+@dataclass(frozen=True)
+class Options:
+    parts: Sequence[str]
+    systems: Sequence[str]
+    workload: Workload
+    repeats: int
+    max_conversations: int
+    idle_sockets: int
+    idle_seconds: float | None
+    reconnects: int
+    time_limit: float
+    verbose: bool
+
+
+class Results:
+    """Figures by "part/name". They are saved as they come, and replace only the earlier ones of that name."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.figures: dict[str, Figures] = json.loads(path.read_text()) if path.exists() else {}
+
+    def keep(self, key: str, figures: Figures) -> None:
+        self.figures[key] = figures
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_text(json.dumps(self.figures, indent=1))
+
+
+async def measure(options: Options, results: Results) -> bool:
+    """False if anything failed. A failure is kept in place of its figures, and the rest still run."""
+    if task := asyncio.current_task():  # unwinding is what ends the children
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    stop_at = time.monotonic() + options.time_limit
+    taken: dict[str, list[Figures]] = defaultdict(list)
+    if options.parts:
+        results.keep("machine", await describe_machine())
+    for key, job in _jobs(options):
+        if key.partition("/")[0] not in options.parts:
+            continue
+        began_at = time.monotonic()
+        try:
+            if began_at >= stop_at:
+                raise TimeoutError("the --time-limit was reached")
+            async with asyncio.timeout(min(stop_at - began_at, _LONGEST_JOB + options.workload.duration)):
+                figures = await job()
+        except Exception as error:
+            figures = {"error": parts.describe(error)}
+        gc.collect()
+        if options.verbose or "error" in figures:
+            print(f"{key} ({time.monotonic() - began_at:.0f} s): {_brief(figures)}", file=sys.stderr)
+        taken[key].append(figures)
+        results.keep(key, {**_median(taken[key]), "workload": asdict(options.workload)})
+    return not any("error" in figures for repeats in taken.values() for figures in repeats)
+
+
+def _jobs(options: Options) -> Iterator[tuple[str, Job]]:
+    workload, names = options.workload, options.systems
+    for repeat in range(options.repeats):
+        for name in reversed(names) if repeat % 2 else names:
+            yield f"cpu/{name}", partial(parts.stream, name, workload)
+    yield "floor/send", partial(send_cost_us, workload.conversations)
+    if "afterword" in names:
+        yield "submit/idle", partial(parts.submit_idle, workload.seconds / 2)
+        yield "submit/loaded", partial(parts.submit_loaded, workload)
+        yield "stored/afterword", partial(parts.stored_size, min(50, workload.conversations))
+        longer = replace(workload, lead_in=int(9 * workload.rate * workload.duration))
+        more = replace(workload, conversations=10 * workload.conversations)
+        yield "scale/length", partial(parts.stream, "afterword", longer)
+        yield "scale/conversations", partial(parts.stream, "afterword", more)
+        yield "reconnect/afterword", partial(parts.reconnect, options.reconnects)
+    rivals = [name for name in ("afterword", "socketio") if name in names]
+    for name in rivals:
+        yield f"idle/{name}", partial(parts.idle_sockets, name, options.idle_sockets, options.idle_seconds)
+    for name in rivals:
+        yield f"rate/{name}", partial(parts.highest_rate, name, workload, options.max_conversations)
+
+
+def _median(repeats: list[Figures]) -> Figures:
+    """Losses add up, and one failure fails all, so that a median hides neither."""
+    failures = [figures for figures in repeats if "error" in figures]
+    if failures or len(repeats) == 1:
+        return (failures or repeats)[0]
+    return {
+        **{name: statistics.median(figures[name] for figures in repeats) for name in repeats[0]},
+        "lost": sum(figures["lost"] for figures in repeats),
+        "saturated": any(figures["saturated"] for figures in repeats),
+        "repeats": repeats,
+    }
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name.replace('_us_per_token', ' µs')} {_brief(it)}" for name, it in value.items())
+    if isinstance(value, list):
+        return "".join(f"\n  {_brief(it)}" if isinstance(it, dict) else f"[{_brief(it)}]" for it in value)
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
