@@ -42,6 +42,10 @@ class Page:
     def do(self, method, *arguments):
         self._node.call(self._index, method, *arguments)
 
+    async def leave(self):
+        self.do("leave")
+        await self.settled()
+
     def reloaded(self, **changes):
         """Leaves, and gives a new page that holds the user's messages and resumes."""
         questions = [message for message in self.view()["messages"] if message["role"] == "user"]

@@ -85,19 +85,13 @@ async def test_an_answer_that_ended_while_the_user_was_away_is_unseen_until_they
     page = open_page(kind)
     page.ask("one ", ["gate", "go"], "two")
     run = (await page.reads("one "))["run"]["id"]
-    await leave(page, hub, user, run)
+    await page.leave()
     board.open("go")
     ended = await hub.ended(user, run)
     assert (ended["state"], ended["seen"]) == ("completed", False)
     view = await page.reloaded().settled()
     assert (view["text"], view["succeeded"]) == ("one two", True)
     await until(lambda: is_seen(hub, user, run))
-
-
-async def leave(page, hub, user, run):
-    page.do("leave")
-    await page.settled()
-    await hub.run(user, run)  # a round trip, by the end of which the hub has met the close
 
 
 async def test_stop_halts_the_agent_and_the_next_question_works(kind, open_page, other_hub, user, board):
@@ -294,3 +288,25 @@ async def test_ag_ui_with_no_messages_replays_the_newest_run(open_page, board):
     page = page.reloaded(messages=[])
     board.open("go")
     assert (await page.settled())["text"] == "one two"
+
+
+async def test_tool_calls_show_in_order_with_their_progress_and_outcome(kind, open_page, board):
+    page = open_page(kind, "researcher")
+    page.ask()
+    view = await page.shows(lambda view: [call["fraction"] for call in notes(view, "tool")] == [0.5])
+    assert view["story"] == ["Looking. ", ["search", "running"]]
+    assert notes(view, "tool")[0]["label"] == "Searching…"
+    board.open("found")
+    view = await page.settled()
+    assert view["story"] == ["Looking. ", ["search", "ok"], ["stuck", "tool_timeout"], "Done."]
+    assert view["succeeded"] and len(board.notes("searches")) == 1
+
+
+async def test_a_replay_has_each_tool_call_once_and_a_stop_closes_it(kind, open_page, hub, user):
+    page = open_page(kind, "researcher")
+    page.ask()
+    await page.shows(lambda view: notes(view, "tool"))
+    page = page.reloaded(messages=page.view()["messages"])
+    await page.shows(lambda view: view["story"] == [["search", "running"], "Looking. "])
+    await hub.http("POST", stop_path(kind).replace("play", "researcher"), user)
+    assert (await page.settled())["story"] == [["search", "user_canceled"], "Looking. "]

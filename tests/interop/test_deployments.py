@@ -1,0 +1,57 @@
+"""Stories that need a deployment of their own."""
+
+from tests.harness.processes import until
+from tests.harness.smtp import Smtp
+from tests.interop.clients import KINDS
+
+APP = "tests.interop.app:app"
+
+
+async def test_whoever_left_is_notified_and_whoever_stayed_is_not(stack, open_page, user, board):
+    with Smtp() as smtp:
+        stack.settings |= {"notify_grace": 2, "channels__email": smtp.url}
+        hub = stack.hub(wait=False)
+        stack.worker(APP, wait=False)
+        stack.notifier(wait=False)
+        stack.ready()
+        address = f"{user}@example.com"
+        await hub.http("PUT", "/v1/contacts", user, {"email": address}, backend=True)
+        for kind in KINDS:
+            stayed, left = (open_page(kind, id=f"{name} {kind}", hub=hub.url) for name in ("stayed", "left"))
+            stayed.ask("Read at once.")
+            await stayed.settled()
+            left.ask(f"Missed on {kind}.", ["gate", "go"])
+            await left.reads(f"Missed on {kind}.")
+            await left.leave()
+        board.open("go")
+        await until(lambda: len(smtp.to(address)) >= len(KINDS))
+        assert all("Missed on" in mail.text for mail in smtp.to(address))
+
+
+async def test_a_killed_workers_draft_is_never_doubled(stack, open_page, board):
+    stack.settings |= {"lease": 2}
+    hub, worker = stack.hub(wait=False), stack.worker(APP, wait=False)
+    stack.ready()
+    pages = {kind: open_page(kind, id=kind, hub=hub.url) for kind in KINDS}
+    for page in pages.values():
+        page.ask("one ", ["gate", "go"], "two")
+        await page.reads("one ")
+    worker.kill()
+    board.open("go")
+    stack.worker(APP)
+    for kind, page in pages.items():
+        view = await page.settled()
+        if kind in ("ai6", "ai7"):
+            assert view["text"] == "one " and "started again" in view["error"]
+            page.do("resume")
+            view = await page.settled()
+        assert (view["text"], view["succeeded"]) == ("one two", True)
+
+
+async def test_only_the_backend_submits_where_that_is_set(deployment, open_page):
+    hub = deployment.hub(submit="backend")
+    for kind in KINDS:
+        page = open_page(kind, hub=hub.url)
+        page.ask("one")
+        assert "Only the backend may submit" in (await page.settled())["error"]
+    hub.kill()
