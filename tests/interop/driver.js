@@ -37,8 +37,8 @@ class SdkClient {
     return this.chat.regenerate();
   }
 
-  resume() {
-    return this.chat.resumeStream();
+  resume(headers) {
+    return this.chat.resumeStream({ headers });
   }
 
   stop() {

@@ -233,15 +233,18 @@ async def test_an_expiring_token_and_a_leaving_hub_are_errors_that_spare_the_run
 
 
 @pytest.mark.parametrize("kind", AI_SDK)
-async def test_there_is_nothing_to_resume_in_a_new_chat_or_after_a_seen_answer(kind, open_page, hub, user):
+async def test_a_seen_answer_is_resumed_only_by_name(kind, open_page, hub, user):
     page = open_page(kind)
     page.do("resume")
     assert (await page.settled())["messages"] == []
     page.ask("one")
     run = (await page.settled())["run"]["id"]
     await until(lambda: is_seen(hub, user, run))
-    view = await page.reloaded().settled()
+    page = page.reloaded()
+    view = await page.settled()
     assert (view["text"], view["error"]) == ("", None)
+    page.do("resume", {"Afterword-Run": run})
+    assert (await page.settled())["text"] == "one"
 
 
 @pytest.mark.parametrize("kind", AI_SDK)

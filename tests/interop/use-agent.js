@@ -14,9 +14,9 @@ export function useAgent({ api, headers, id, messages }) {
   const { resumeStream } = chat;
   useEffect(() => {
     if (!interrupted) return;
-    const timer = setInterval(resumeStream, 1000);
+    const timer = setInterval(() => resumeStream({ headers: { "Afterword-Run": run.id } }), 1000);
     return () => clearInterval(timer);
-  }, [interrupted, resumeStream]);
+  }, [interrupted, resumeStream, run?.id]);
 
   // The hook's own stop() only closes the connection, as a reload does.
   async function stop() {

@@ -128,9 +128,9 @@ async def ai_sdk_send(
 async def ai_sdk_resume(
     request: web.Request, hub: Hub, caller: Caller, agent: str, chat: str
 ) -> web.StreamResponse:
-    """Replays and follows the answer that is under way or was missed. 204 if there is none."""
+    """Replays the answer that is under way or was missed, or the header `Afterword-Run`'s. 204 if none."""
     found = Chat(request, hub, caller, agent, chat, Options())
-    if (place := await found.to_resume()) is None:
+    if (place := await found.to_resume(request.headers.get("Afterword-Run"))) is None:
         return web.Response(status=204, headers={"Cache-Control": "no-store"})
     return await _stream(request, EventResponse(request, found), found, place)
 

@@ -120,7 +120,8 @@ class _Connection:
         opening, is_resume = validate(_Opening, frame), envelope.type == "resume"
         if is_resume:
             self._settle(opening.id, stopped=False)
-        caller = await self._sign_in(opening.headers)
+        headers = {name.lower(): value for name, value in opening.headers.items()}
+        caller = await self._sign_in(headers)
         if envelope.request_id in self._readings:
             raise Refused("conflict", "This requestId is in use.")
         if len(self._readings) >= (limit := self._hub.config.max_subscriptions):
@@ -130,7 +131,10 @@ class _Connection:
             self._settle(opening.id, stopped=True)
         if self._canceling:
             await asyncio.wait(self._canceling)  # or the stopped run would still make the session busy
-        place = await (chat.to_resume() if is_resume else validate(ChatRequest, frame).ask(chat))
+        if is_resume:
+            place = await chat.to_resume(headers.get("afterword-run"))
+        else:
+            place = await validate(ChatRequest, frame).ask(chat)
         if place is None:
             self._send(envelope.request_id, "no-active")
             return
@@ -139,8 +143,7 @@ class _Connection:
 
     async def _sign_in(self, headers: dict[str, str]) -> Caller:
         """By the request's `headers`, or else by the upgrade's, which a proxy may have set."""
-        given = {name.lower(): value for name, value in headers.items()}
-        request = self._request.clone(headers=given) if "authorization" in given else self._request
+        request = self._request.clone(headers=headers) if "authorization" in headers else self._request
         caller = await authenticate(request, self._hub, "user")
         assert caller is not None
         if self._user is None:

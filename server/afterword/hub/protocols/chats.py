@@ -96,9 +96,12 @@ class Chat:
         snapshot = await read_snapshot(self.hub.store, self.caller.user, self.session)
         return [run for run in reversed(snapshot["runs"]) if run["agent"] == self.agent]
 
-    async def to_resume(self) -> Place | None:
-        """The newest run if it ended while nobody looked, or else the newest that has not ended."""
-        for age, run in enumerate(await self.runs()):
+    async def to_resume(self, wanted: str | None) -> Place | None:
+        """The wanted run; or the newest if it ended while nobody looked, or else the newest unended one."""
+        runs = await self.runs()
+        if wanted:
+            return next((Place(wanted) for run in runs if run["id"] == wanted and not run["expired"]), None)
+        for age, run in enumerate(runs):
             missed = age == 0 and not (run["seen"] or run["expired"] or run["state"] == "canceled")
             if missed or run["ended_at"] is None:
                 return Place(run["id"])
