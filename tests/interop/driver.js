@@ -118,7 +118,8 @@ class AgUiClient {
         .map((it) => [it.activityType.replace("afterword.", ""), it.content]),
       data: this.data,
       story: answers.flatMap(
-        (it) => it.toolCalls?.map((call) => [call.function.name, outcome(call).state ?? "running"]) ?? [it.content],
+        (it) =>
+          it.toolCalls?.map((call) => [call.function.name, outcome(call).state ?? "running"]) ?? [it.content],
       ),
     };
   }
