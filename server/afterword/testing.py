@@ -20,6 +20,7 @@ from afterword.worker.driver import Driver, Outcome
 from afterword.worker.host import Reply
 from afterword.worker.ledger import RunTools, Toolshop
 from afterword.worker.memory import MemoryHost, MemoryLedger, MemoryLog
+from afterword.worker.report import plain_traceback
 from afterword.worker.run import Run
 
 __all__ = ["run_agent"]
@@ -101,7 +102,7 @@ async def _attempt(agent: Agent, run: Run, log: MemoryLog, cancel_after: float |
         driver.stop(outcome.cause)
     log.end(outcome)
     if outcome.error:
-        structlog.get_logger().error("the agent raised", exc_info=outcome.error)
+        structlog.get_logger().error("the agent raised", exception=plain_traceback(outcome.error))
     await driver.clean_up()
     return outcome
 

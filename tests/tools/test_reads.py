@@ -308,6 +308,15 @@ async def test_blocking_code_in_an_agent_can_call_a_tool():
     assert (result.value, run["tools"][0]["state"]) == ("ann", "ok")
 
 
+async def test_a_logged_traceback_shows_no_local_variables(capsys):
+    async def log_in(password):
+        raise KeyError
+
+    await tool(log_in)("hunter" + str(2))
+    logged = capsys.readouterr().out
+    assert "in log_in" in logged and "hunter2" not in logged
+
+
 def test_current_call_says_where_it_works():
     with pytest.raises(AfterwordError, match=r"@app\.tool"):
         current_call()

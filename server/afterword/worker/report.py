@@ -1,6 +1,7 @@
 """Telling of one call: its events, its log line and its metrics."""
 
 import time
+import traceback
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +28,11 @@ _CUT_SHORT: dict[str | None, CallState] = {
     "request_timeout": "request_timeout",
 }
 log = structlog.get_logger()
+
+
+def plain_traceback(error: BaseException) -> str:
+    """Outside a worker, structlog's default would print local variables, secrets included."""
+    return "".join(traceback.format_exception(error)).rstrip()
 
 
 class Report:
@@ -91,7 +97,7 @@ class Report:
             "error": None if error is None else f"{type(error).__name__}: {error}",
             "status": getattr(error, "status", None) if state == "upstream_error" else None,
             "fallback_error": self.fallback_error,
-            "exc_info": error if state in ("tool_failed", "unknown") else None,
+            "exception": plain_traceback(error) if error and state in ("tool_failed", "unknown") else None,
         }
         (log.info if expected else log.warning)(
             "tool call ended",
