@@ -121,3 +121,11 @@ async def test_a_stop_followed_by_closing_the_socket_still_stops(hub, user):
         await socket.send(json.dumps(body(["gate", "never"], type="send", requestId="1", headers=headers)))
         await socket.send(json.dumps({"type": "abort", "requestId": "1"}))
     assert await until(has_ended) == "user_canceled"
+
+
+@pytest.mark.parametrize(
+    "route", ["GET /ai-sdk/{}/s/stream", "POST /ai-sdk/{}/s/stop", "POST /ag-ui/{}/s/stop"]
+)
+@pytest.mark.parametrize("agent", ["plya", "x" * 201], ids=["mistyped", "too long"])
+async def test_resume_and_stop_refuse_an_unknown_agent(route, agent, hub, user):
+    assert (await hub.http(*route.format(agent).split(), user)).code == "unknown_agent"

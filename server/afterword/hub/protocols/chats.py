@@ -16,6 +16,7 @@ from afterword.core.texts import Texts
 from afterword.hub.auth import Caller
 from afterword.hub.hub import Hub
 from afterword.store.log import read_log, read_snapshot
+from afterword.store.registry import find_agent
 
 _LOCALE_LENGTH = 64
 
@@ -94,7 +95,10 @@ class Chat:
     async def runs(self) -> list[RunObject]:
         """The recent ones and every unended one, newest first."""
         snapshot = await read_snapshot(self.hub.store, self.caller.user, self.session)
-        return [run for run in reversed(snapshot["runs"]) if run["agent"] == self.agent]
+        runs = [run for run in reversed(snapshot["runs"]) if run["agent"] == self.agent]
+        if not runs:
+            await find_agent(self.hub.store, self.agent)  # a mistyped name must not pass for a stop
+        return runs
 
     async def to_resume(self, wanted: str | None) -> Place | None:
         """The wanted run; or the newest if it ended while nobody looked, or else the newest unended one."""
