@@ -2,8 +2,10 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from tests.browser.tabs import Tabs, launch
+from tests.browser.tabs import Tabs, launch, start_dev, stop
 from tests.harness.processes import PATIENCE
+from tests.harness.smtp import Smtp
+from tests.harness.stack import API_KEY, SECRET
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -29,3 +31,16 @@ async def tabs(chromium):
 def chat(tabs, hub, user):
     """`await chat()` opens the user's session `s` in a new tab."""
     return lambda url=hub.url, **options: tabs.chat(url, user, **options)
+
+
+@pytest.fixture(scope="session")
+def dev(tmp_path_factory):
+    """`afterword dev` with the demo, sending its mail to `dev.smtp`."""
+    with Smtp() as smtp:
+        folder = tmp_path_factory.mktemp("dev")
+        process = start_dev(
+            folder, channels__email=smtp.url, notify_grace=0.5, lease=120, api_key=API_KEY, secret=SECRET
+        )
+        process.smtp = smtp
+        yield process
+        stop(process)

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 from playwright.async_api import expect
 
 from tests.harness.processes import ROOT, Process, free_port
-from tests.harness.stack import token
+from tests.harness.stack import API_KEY, token
 
 # Playwright shows every page as visible and focused, so a test sets what the page is told.
 _SET_ATTENTION = """([hidden, focused]) => {
@@ -68,6 +68,15 @@ class Tabs:
     def _check_host(self, request):
         if urlsplit(request.url).hostname not in ("127.0.0.1", None):
             self.faults.append(request.url)
+
+
+async def backend(tabs, dev, method, path, user="", **body):
+    headers = {"Authorization": f"Bearer {API_KEY}", "Afterword-User": user}
+    response = await tabs.context.request.fetch(
+        dev.url + path, method=method, headers=headers, data=body or None
+    )
+    assert response.ok, await response.text()
+    return await response.json()
 
 
 def button(scope, name):

@@ -143,7 +143,7 @@ export const drawAsked = (input) => el("p", { className: "asked", dir: "auto" },
 
 /** @param {Run} run */
 function drawNotice({ ended_at, detached, message, state, cause, partial, expired }) {
-  if (ended_at === null) return detached && note("good", "moon", words.inBackground, message);
+  if (ended_at === null) return detached && note("good", "moon", null, message);
   if (cause) {
     const [tone, picture] =
       state === "canceled" ? ["neutral", "stop"] : state === "failed" ? ["bad", "alert"] : ["warn", "clock"];

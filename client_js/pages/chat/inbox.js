@@ -24,7 +24,7 @@ export function showInbox({ inbox }) {
   byId("inbox-more").onclick = () => attempt(() => inbox.loadMore());
 
   const desktop = byId("desktop", HTMLInputElement);
-  byId("desktop-choice").hidden = !("Notification" in window);
+  byId("desktop-choice").hidden = !("Notification" in window) || matchMedia("(pointer: coarse)").matches;
   desktop.checked = wantsDesktop();
   desktop.onchange = async () => {
     if (desktop.checked && (await Notification.requestPermission()) !== "granted") {

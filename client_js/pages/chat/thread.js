@@ -1,5 +1,6 @@
 /** @import {Client, Run, Session} from "../../src/index.js" */
-import { arrange, asText, attempt, button, byId, el, icon, rowsIn, toast } from "../dom.js";
+import { arrange, attempt, byId, el, toast } from "../dom.js";
+import { Dock } from "./dock.js";
 import { drawAsked, Exchange } from "./exchange.js";
 import { words } from "./words.js";
 
@@ -15,7 +16,7 @@ export class Thread {
   /** @type {Map<string, string | null>} What was last announced of each run. */
   #announced = new Map();
   #scroller = byId("scroller");
-  #showDock = rowsIn(byId("dock"), (/** @type {DockRow} */ row) => this.#drawDockRow(row));
+  #dock;
   #following;
   #sought;
   #seeking = false;
@@ -34,6 +35,7 @@ export class Thread {
     this.#sought = sought;
     this.#following = !sought;
     this.#ask = ask;
+    this.#dock = new Dock(client);
     const drawSoon = () => (this.#frame ||= requestAnimationFrame(() => this.#draw()));
     const resizes = new ResizeObserver(() => this.#keepUp());
     resizes.observe(byId("content"));
@@ -104,17 +106,7 @@ export class Thread {
     arrange(byId("thread"), [...[...this.#exchanges.values()].map(({ element }) => element), ...unsent]);
     byId("welcome").hidden = !loaded || runs.length + pending.length > 0;
     byId("earlier").hidden = !hasMore;
-
-    const live = runs.filter((run) => run.ended_at === null);
-    this.#showDock(
-      live.map(({ id, state, detached, detach_at, input, agent }) => ({
-        id,
-        state,
-        detached,
-        detachable: !detached && detach_at !== null,
-        about: live.length > 1 ? asText(input ?? agent).slice(0, 200) : null,
-      })),
-    );
+    this.#dock.show(runs);
     if (loaded && this.#sought && !this.#exchanges.has(this.#sought)) this.#seek();
   }
 
@@ -135,26 +127,5 @@ export class Thread {
     const isNews = this.#announced.has(run.id) ? this.#announced.get(run.id) !== news : !ended;
     this.#announced.set(run.id, news);
     if (isNews && news) byId("announcer").textContent = news;
-  }
-
-  /**
-   * Stop stands above the composer, where growing text can't move it from under the pointer.
-   * @typedef {Pick<Run, "id" | "state" | "detached"> & {detachable: boolean, about: string | null}} DockRow
-   * @param {DockRow} row
-   */
-  #drawDockRow({ id, state, detached, detachable, about }) {
-    const status = detached && state === "running" ? words.inBackground : words.states[state];
-    const act = (/** @type {"cancel" | "detach"} */ op) => () => {
-      byId(matchMedia("(pointer: fine)").matches ? "message" : "scroller").focus();
-      return this.#client[op](id);
-    };
-    return el(
-      "li",
-      {},
-      icon(state === "running" ? "spinner" : "clock"),
-      el("span", "clip", about ? `${status} · ${about}` : status),
-      detachable && button("quiet", act("detach"), icon("moon"), words.detach),
-      button("", act("cancel"), icon("stop"), words.stop),
-    );
   }
 }

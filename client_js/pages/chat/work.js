@@ -20,7 +20,7 @@ export class Work {
   #filled = el("div");
   #bar = el("div", { className: "bar", role: "progressbar", "aria-label": words.progress }, this.#filled);
   #calls = el("ul", { className: "plain", "aria-label": words.tools });
-  #milestones = el("ul", { className: "plain", "aria-label": words.milestones });
+  #milestones = el("ul", { className: "plain milestones", "aria-label": words.milestones });
   element = el(
     "details",
     "work",
@@ -53,22 +53,34 @@ export class Work {
     this.#bar.hidden = fraction === null;
     this.#bar.setAttribute("aria-valuenow", String(Math.round(100 * (fraction ?? 0))));
     place(this.#filled, { width: fraction ?? 0 });
-    this.#showCalls(tools);
-    this.#showMilestones(
-      milestones.map(({ message, at }, index) => ({ message, index, after: at - created_at })),
-    );
+    this.#showCalls(gathered(tools));
+    this.#showMilestones(milestones.map(({ message }, index) => ({ message, index })));
   }
 }
 
 /** @param {number} fraction */
 const percent = (fraction) => number(fraction, { style: "percent" });
 
-/** @param {{message: string, after: number}} milestone */
-const drawMilestone = ({ message, after }) =>
-  el("li", {}, icon("flag"), el("span", "grow", message), el("small", {}, duration(Math.max(0, after))));
+/** @param {{message: string}} milestone */
+const drawMilestone = ({ message }) => el("li", {}, icon("flag"), el("span", "grow", message));
 
-/** @param {Call} call */
-function drawCall({ tool, label, state, stale, partial, fraction, message, elapsed }) {
+/** Successes of one tool in a row share a line, with the longest one's time. @param {readonly Call[]} calls */
+function gathered(calls) {
+  /** @type {(Call & {times: number})[]} */
+  const lines = [];
+  const isPlain = (/** @type {Call} */ call) => call.state === "ok" && !call.stale && !call.partial;
+  for (const call of calls) {
+    const last = lines.at(-1);
+    if (last && isPlain(last) && isPlain(call) && last.tool === call.tool && last.label === call.label) {
+      last.times++;
+      last.elapsed = Math.max(last.elapsed ?? 0, call.elapsed ?? 0);
+    } else lines.push({ ...call, times: 1 });
+  }
+  return lines;
+}
+
+/** @param {Call & {times: number}} call */
+function drawCall({ tool, label, state, stale, partial, fraction, message, elapsed, times }) {
   const [tone, picture] = LOOKS[state] ?? ["bad", "alert"];
   const running = state === "running";
   const name = label ?? tool;
@@ -80,6 +92,7 @@ function drawCall({ tool, label, state, stale, partial, fraction, message, elaps
       "span",
       "grow",
       running ? name : name.replace(/(…|\.\.\.)$/, ""),
+      times > 1 && el("span", "muted", ` × ${times}`),
       running && message && el("span", "muted", ` ${message}`),
     ),
     el("span", tone === "good" ? "unseen" : "tag", words.calls[state] ?? state),

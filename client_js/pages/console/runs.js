@@ -4,7 +4,8 @@ import { admin, clock, seconds, tag, toneOf, track } from "./admin.js";
 
 /**
  * @typedef {Pick<Run, "session" | "agent" | "state" | "cause" | "attempt" | "created_at" | "deadline_at" | "ended_at">
- *   & {run: string, user: string, started_at: number | null, detached_at: number | null}} Entry
+ *   & {run: string, user: string}
+ *   & Record<"started_at" | "first_text_at" | "detached_at", number | null>} Entry
  * @typedef {{tools: (Call & {began_at: number | null})[], milestones: Run["milestones"]}} Timeline
  */
 
@@ -86,6 +87,7 @@ class RunRow {
       at && `${what} after ${seconds(at - created_at)}`;
     const times = [
       after("started", started_at),
+      after("first text", entry.first_text_at),
       after("detached", detached_at),
       after("deadline", entry.deadline_at),
     ];

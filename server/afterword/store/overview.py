@@ -21,7 +21,7 @@ class RunEntry(TypedDict):
     attempt: int
     created_at: float
     started_at: float | None
-    detach_at: float | None
+    first_text_at: float | None
     detached_at: float | None
     deadline_at: float | None
     ended_at: float | None
@@ -42,7 +42,7 @@ class Timeline(TypedDict):
     milestones: list[Milestone]
 
 
-_TIMES = ("created_at", "started_at", "detach_at", "detached_at", "deadline_at", "ended_at")
+_TIMES = ("created_at", "started_at", "first_text_at", "detached_at", "deadline_at", "ended_at")
 _FIELDS = ("user", "session", "agent", "state", "cause", "attempt", *_TIMES)
 
 

@@ -1,0 +1,80 @@
+"""The npm package as other projects get it: packed, in Node, and in the React example."""
+
+import gzip
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from tests.browser.tabs import button
+from tests.harness.processes import ROOT, Process, free_port, until
+from tests.harness.stack import token
+
+CLIENT = ROOT / "client_js"
+TOOLS = CLIENT / "node_modules/.bin"
+
+
+def output(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=90)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """Another project, which has installed the packed client."""
+    folder = tmp_path_factory.mktemp("project")
+    shutil.copytree(Path(__file__).parent / "consumer", folder, dirs_exist_ok=True)
+    output("npm", "pack", "--pack-destination", folder, cwd=CLIENT)
+    output("npm", "install", "--offline", "--no-audit", *folder.glob("*.tgz"), cwd=folder)
+    assert [path.name for path in (folder / "node_modules").glob("[!.]*")] == ["@afterword"]
+    for name in ("ws", "@msgpack"):
+        (folder / "node_modules" / name).symlink_to(CLIENT / "node_modules" / name)
+    return folder
+
+
+def test_it_type_checks_in_another_project(project):
+    output(TOOLS / "tsc", "--strict", "--noEmit", "--module", "nodenext", "types.ts", cwd=project)
+
+
+def test_it_is_under_8_kb(project):
+    entry = "node_modules/@afterword/client/src/index.js"
+    bundle = output(TOOLS / "esbuild", entry, "--bundle", "--minify", "--format=esm", cwd=project)
+    assert len(gzip.compress(bundle.encode())) < 8000
+
+
+@pytest.mark.parametrize("wire", ["json", "msgpack", "sse"])
+def test_it_runs_in_node_and_lets_node_exit(project, dev, user, wire):
+    seen = json.loads(output("node", "ask.mjs", dev.url, token(user), wire, cwd=project))
+    assert seen["transport"] == ("sse" if wire == "sse" else "websocket")
+    assert seen["followed"]["state"] == "completed"
+    assert seen["followed"]["text"] == seen["stored"]["text"] != ""
+    assert seen["followed"]["tools"] == seen["stored"]["tools"] != []
+
+
+@pytest.mark.asyncio(loop_scope="module")
+async def test_the_react_example_under_strict_mode(tabs, dev, tmp_path):
+    port, example = free_port(), ROOT / "examples/react"
+    command = [example / "node_modules/.bin/vite", "--host", "127.0.0.1", "--port", port]
+    vite = Process(command, tmp_path / "vite.log", ready="ready in", env={"HUB_URL": dev.url}, cwd=example)
+    try:
+        vite.start()
+        page, ops = await tabs.new(), []
+
+        def listen(socket):
+            if socket.url.endswith("/v1/ws"):
+                socket.on("framesent", lambda frame: ops.append(json.loads(frame)["op"]))
+
+        page.on("websocket", listen)
+        await page.goto(f"http://127.0.0.1:{port}")
+        await page.get_by_label("Question").fill("Order more")
+        await button(page, "Send").click()
+        await button(page, "Decline").click()
+        await expect(page.locator("article")).to_contain_text("Nothing was ordered.")
+        await until(lambda: "seen" in ops)
+        assert [op for op in ops if op != "ping"] == ["hello", "subscribe", "submit", "answer", "seen"]
+    finally:
+        vite.kill()
