@@ -11,15 +11,17 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from afterword.core.errors import STATUS, ErrorObject
-from afterword.core.requests import Name
+from afterword.core.limits import NAME_LENGTH
 from afterword.hub.api import Route, Routes
 
+Schema = dict[str, Any]
 _SECURITY: dict[str, list[dict[str, list[str]]]] = {
     "anyone": [],
     "user": [{"token": []}, {"apiKey": [], "user": []}],
     "backend": [{"apiKey": [], "user": []}],
     "operator": [{"apiKey": []}],
 }
+_SESSION_VARIABLES = ("session", "chat", "thread")
 _SCHEMES = {
     "token": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT", "description": "A user's token."},
     "apiKey": {"type": "http", "scheme": "bearer", "description": "AFTERWORD_API_KEY."},
@@ -34,7 +36,7 @@ class Failure(TypedDict):
 def describing(routes: Sequence[Route]) -> Route:
     """The route that serves the description. A handler with no docstring, such as a page's, is left out."""
     own = Routes()
-    document = cache(lambda: _Document().of([route for route in (*routes, *own) if route.handler.__doc__]))
+    document = cache(lambda: _document([route for route in (*routes, *own) if route.handler.__doc__]))
 
     @own("GET", "/openapi.json", "anyone")
     async def get_openapi() -> dict[str, Any]:
@@ -44,70 +46,83 @@ def describing(routes: Sequence[Route]) -> Route:
     return own[0]
 
 
-class _Document:
-    def __init__(self) -> None:
-        self._schemas: dict[str, Any] = {}
+def _document(routes: Sequence[Route]) -> dict[str, Any]:
+    kinds: list[Any] = [Failure]
+    for route in routes:
+        kinds += [route.hints.get("body"), route.hints.get("query"), *_replies(route).values()]
+    # In one pass, so that two models of the same name get a schema each.
+    found, shared = TypeAdapter.json_schemas(
+        [
+            (it, "validation", TypeAdapter(it))
+            for it in dict.fromkeys(kinds)
+            if it and not isinstance(it, str)
+        ],
+        ref_template="#/components/schemas/{model}",
+    )
+    schemas = {kind: schema for (kind, _), schema in found.items()}
+    paths: dict[str, dict[str, Any]] = {}
+    for route in routes:
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas, shared["$defs"])
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Afterword", "version": version("afterword")},
+        "paths": paths,
+        "components": {"schemas": shared["$defs"], "securitySchemes": _SCHEMES},
+    }
 
-    def of(self, routes: Sequence[Route]) -> dict[str, Any]:
-        paths: dict[str, dict[str, Any]] = {}
-        for route in routes:
-            paths.setdefault(route.path, {})[route.method.lower()] = self._operation(route)
-        return {
-            "openapi": "3.1.0",
-            "info": {"title": "Afterword", "version": version("afterword")},
-            "paths": paths,
-            "components": {"schemas": self._schemas, "securitySchemes": _SCHEMES},
-        }
 
-    def _operation(self, route: Route) -> dict[str, Any]:
-        parameters = [
-            {"name": name, "in": "path", "required": True, "schema": self._schema(Name)}
-            for name in re.findall(r"\{(\w+)\}", route.path)
-        ]
-        if "query" in route.hints:
-            query = self._schema(route.hints["query"])
-            parameters += [
-                {
-                    "name": name,
-                    "in": "query",
-                    "required": name in query.get("required", ()),
-                    "schema": _given(it),
-                }
-                for name, it in query["properties"].items()
-            ]
-        replies = route.replies or {200: route.hints["return"]}
-        responses = {
-            str(status): self._content("Refused.", Failure) for status in sorted(set(STATUS.values()))
-        }
-        responses |= {str(status): self._content("Done.", reply) for status, reply in replies.items()}
-        operation: dict[str, Any] = {
-            "operationId": route.handler.__name__,
-            "description": inspect.getdoc(route.handler),
-            "security": _SECURITY[route.access],
-            "parameters": parameters,
-            "responses": dict(sorted(responses.items())),
-        }
-        if "body" in route.hints:
-            operation["requestBody"] = {"required": True, **self._content("", route.hints["body"])}
-        return operation
+def _replies(route: Route) -> dict[int, Any]:
+    return route.replies or {200: route.hints["return"]}
 
-    def _content(self, description: str, kind: Any) -> dict[str, Any]:
+
+def _operation(route: Route, schemas: dict[Any, Schema], named: dict[str, Schema]) -> dict[str, Any]:
+    def content(kind: Any) -> dict[str, Any]:
         if kind is None:
-            return {"description": description}
-        if isinstance(kind, str):
-            return {"description": description, "content": {kind: {}}}
-        schema = self._schema(kind)
-        if "title" in schema:
-            self._schemas[schema["title"]] = schema
-            schema = {"$ref": f"#/components/schemas/{schema['title']}"}
-        return {"description": description, "content": {"application/json": {"schema": schema}}}
+            return {}
+        return {
+            "content": {kind: {}}
+            if isinstance(kind, str)
+            else {"application/json": {"schema": schemas[kind]}}
+        }
 
-    def _schema(self, kind: Any) -> dict[str, Any]:
-        schema = TypeAdapter(kind).json_schema(ref_template="#/components/schemas/{model}")
-        self._schemas |= schema.pop("$defs", {})
-        return schema
+    parameters = [
+        {"name": name, "in": "path", "required": True, "schema": _variable(name)}
+        for name in re.findall(r"\{(\w+)\}", route.path)
+    ]
+    if "query" in route.hints:
+        query = named[schemas[route.hints["query"]]["$ref"].rpartition("/")[2]]
+        parameters += [
+            {
+                "name": name,
+                "in": "query",
+                "required": name in query.get("required", ()),
+                "allowEmptyValue": True,
+                "schema": _given(it),
+            }
+            for name, it in query["properties"].items()
+        ]
+    responses = {status: {"description": "Refused.", **content(Failure)} for status in STATUS.values()}
+    # aiohttp itself refuses a request line or a header that is too long.
+    responses[400]["content"]["text/plain"] = {}
+    responses |= {status: {"description": "Done.", **content(it)} for status, it in _replies(route).items()}
+    operation: dict[str, Any] = {
+        "operationId": route.handler.__name__,
+        "description": inspect.getdoc(route.handler),
+        "security": _SECURITY[route.access],
+        "parameters": parameters,
+        "responses": {str(status): responses[status] for status in sorted(responses)},
+    }
+    if "body" in route.hints:
+        operation["requestBody"] = {"required": True, **content(route.hints["body"])}
+    return operation
 
 
-def _given(schema: dict[str, Any]) -> dict[str, Any]:
-    """A query string has no null: an optional parameter is simply left out."""
-    return next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
+def _variable(name: str) -> Schema:
+    session = {"maxLength": NAME_LENGTH, "not": {"enum": [".", ".."]}}
+    return {"type": "string", "minLength": 1, **(session if name in _SESSION_VARIABLES else {})}
+
+
+def _given(schema: Schema) -> Schema:
+    """A query string has no null: an optional parameter is left out, or empty."""
+    given = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
+    return {keyword: value for keyword, value in given.items() if keyword != "minLength"}
