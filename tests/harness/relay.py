@@ -51,7 +51,7 @@ class Relay:
     async def _pump(self, reader, writer, change):
         with suppress(OSError):
             while data := await reader.read(1 << 16):
-                if writer not in self._dark:
+                if writer not in self._dark and not writer.is_closing():
                     writer.write(change(data))
                     await writer.drain()
         if writer not in self._dark:

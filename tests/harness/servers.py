@@ -128,7 +128,6 @@ class Cluster(Single):
         )
         buses = [free_port() for _ in range(6)]
         self.servers = [Server(folder, *options, "--cluster-port", bus) for bus in buses]
-        first = self.servers[0]
         for index, server in enumerate(self.servers):
             server.client.execute_command("CLUSTER", "SET-CONFIG-EPOCH", index + 1)
             if index < 3:
@@ -143,7 +142,7 @@ class Cluster(Single):
             wait_for(
                 lambda replica=replica, name=name: replica.ask("CLUSTER", "REPLICATE", name), "the nodes"
             )
-        self.url = f"redis+cluster://127.0.0.1:{first.port}"
+        self.url = f"redis+cluster://{','.join(f'127.0.0.1:{it.port}' for it in self.servers[:3])}"
         wait_for(self.is_whole, "the cluster")
 
     def is_whole(self):

@@ -2,9 +2,10 @@
 
 import re
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from redis.asyncio import ConnectionPool, Redis, RedisCluster
+from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.connection import AbstractConnection
 from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import Sentinel
@@ -16,6 +17,7 @@ from afterword.core.errors import SetupError
 Client = Redis | RedisCluster
 SCHEMES = ("redis", "rediss", "unix", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster")
 _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/]*)(?::(?P<password>.*))?@)?(?P<place>[^@]*)")
+_HOSTS = re.compile(r"[^/?]*")
 # Callers bound how many commands are in flight; redis-py's own bound raises instead of waiting.
 _UNBOUNDED = 1_000_000
 
@@ -39,15 +41,24 @@ class RedisUrl:
     def __str__(self) -> str:
         return f"{self.scheme}://{self._place.partition('?')[0]}"
 
-    def reveal(self, scheme: str | None = None) -> str:
-        return f"{scheme or self.scheme}://{self._credentials}{self._place}"
+    def reveal(self, scheme: str | None = None, host: str | None = None) -> str:
+        place = self._place if host is None else _HOSTS.sub(host, self._place, count=1)
+        return f"{scheme or self.scheme}://{self._credentials}{place}"
 
     @property
     def is_cluster(self) -> bool:
         return self.scheme.endswith("+cluster")
 
-    def for_queue(self) -> str:
-        return f"{self.reveal()}{'&' if '?' in self._place else '?'}max_connections={_UNBOUNDED}"
+    @property
+    def hosts(self) -> list[str]:
+        return _HOSTS.findall(self._place)[0].split(",")
+
+
+def queue_url(url: RedisUrl, client: Client, key: str) -> str:
+    """pydocket takes one cluster node to start from, so it gets one that has just answered for this key."""
+    node = client.get_node_from_key(key) if isinstance(client, RedisCluster) else None
+    text = url.reveal(host=node and (f"[{node.host}]:{node.port}" if ":" in node.host else node.name))
+    return f"{text}{'&' if '?' in text else '?'}max_connections={_UNBOUNDED}"
 
 
 def _pool(url: RedisUrl, **options: Any) -> ConnectionPool:
@@ -74,7 +85,11 @@ def open_client(url: RedisUrl) -> Client:
     }
     try:
         if url.is_cluster:
-            plain = url.reveal(url.scheme.removesuffix("+cluster"))
+            plain = url.reveal(url.scheme.removesuffix("+cluster"), url.hosts[0])
+            others = (urlsplit(f"//{host}") for host in url.hosts[1:])
+            options["startup_nodes"] = [
+                ClusterNode(it.hostname or "", it.port or 6379) for it in others
+            ] or None
             # A node that is frozen rather than dead shows only as a timeout, which refreshes the slot map.
             options |= {"socket_timeout": 3, "require_full_coverage": False}
             return RedisCluster.from_url(plain, **options)

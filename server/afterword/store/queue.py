@@ -14,7 +14,8 @@ import structlog
 from docket import Docket, Worker
 
 from afterword.core.errors import Refused
-from afterword.store.store import TIMEOUT, TROUBLE, Store
+from afterword.store.connection import queue_url
+from afterword.store.store import TIMEOUT, TROUBLE, Store, patiently
 
 Handler = Callable[[str, str], Awaitable[None]]
 log = structlog.get_logger()
@@ -57,7 +58,7 @@ class Queues:
     async def work(self, agent: str, handler: Handler, stop: asyncio.Event) -> None:
         """Handles the agent's jobs until `stop`. Then it takes no more, and returns when those it has end."""
         config = self._store.config
-        docket = await self._docket(agent)
+        docket = await patiently(lambda: self._docket(agent))
         docket.register(handler, names=["job"])
         worker = _PersistentWorker(
             docket,
@@ -78,10 +79,16 @@ class Queues:
     async def _docket(self, agent: str) -> Docket:
         async with self._opening:
             if agent not in self._dockets:
-                name, url = self._store.keys.queue(agent), self._store.url.for_queue()
-                docket = Docket(name, url, execution_ttl=timedelta(0))
+                store, key = self._store, self._store.keys.shared("format")
+                async with store.redis() as redis:
+                    await redis.exists(key)
+                url = queue_url(store.url, store.client, key)
+                docket = Docket(store.keys.queue(agent), url, execution_ttl=timedelta(0))
                 docket.register(job)
-                self._dockets[agent] = await self._stack.enter_async_context(docket)
+                try:
+                    self._dockets[agent] = await self._stack.enter_async_context(docket)
+                except TROUBLE as error:
+                    raise Refused("unavailable", "Redis is unavailable.") from error
             return self._dockets[agent]
 
 
