@@ -24,7 +24,7 @@ MAIL = "mailto://bot:hunter2@127.0.0.1:1?from=bot@example.com&to={address}"
 
 @pytest.fixture
 def server(tmp_path):
-    with closing(Single(tmp_path)) as single:
+    with closing(Single(tmp_path, "--appendfsync", "everysec")) as single:
         yield single.servers[0]
 
 
@@ -38,7 +38,8 @@ def doctor(folder, environment):
     return subprocess.run([*AFTERWORD, "doctor"], cwd=folder, env=environment, capture_output=True, text=True)
 
 
-async def test_a_sound_deployment_passes_and_a_lost_worker_shows(stack, tmp_path):
+async def test_a_sound_deployment_passes_and_a_lost_worker_shows(stack, server, tmp_path):
+    stack.settings["redis_url"] = server.url
     stack.settings |= {"public_url": "https://chat.example.com", "channels__email": MAIL}
     stack.hub(wait=False)
     stack.notifier(wait=False)
@@ -46,7 +47,7 @@ async def test_a_sound_deployment_passes_and_a_lost_worker_shows(stack, tmp_path
     stack.ready()
 
     async def running():
-        return await faults("Running", redis_url=stack.redis.url, prefix=stack.prefix)
+        return await faults("Running", redis_url=server.url, prefix=stack.prefix)
 
     await until(lambda: "Errors: 0. Warnings: 0." in doctor(tmp_path, stack.environment()).stdout)
     worker.terminate()
@@ -148,6 +149,8 @@ async def test_data_of_a_newer_release(server):
 
 async def test_every_primary_of_a_cluster_is_examined(tmp_path):
     with closing(Cluster(tmp_path)) as cluster:
+        for primary in cluster.primaries:
+            primary.client.config_set("appendfsync", "everysec")
         assert await faults("Redis", redis_url=cluster.url) == ""
         assert "redis+cluster://" in await faults("Redis", redis_url=cluster.servers[0].url)
         for primary in cluster.primaries:
