@@ -54,6 +54,7 @@ async def test_ask_reload_detach_leave_and_come_back_by_the_email(tabs, dev):
     await expect(page.get_by_role("heading", name="What stands out")).to_be_visible()
     await expect(page.locator(".text")).to_contain_text(headline)
     await expect(page.locator(".chart")).to_contain_text("Q3 by month")
+    await expect(page.locator(".work")).to_contain_text("Querying the sales database × 4")
     await expect(page.get_by_text("email · sent")).to_have_count(1)
     await page.locator("#bell").click()
     await expect(page.locator(f"#inbox a[href$={run}]")).to_contain_text(headline)

@@ -80,7 +80,3 @@ def _page(name: str, token_url: str = "") -> web.Response:
     text = (_ROOT / "pages" / name).read_text("utf-8").replace("{token_url}", escape(token_url))
     headers = {**_HEADERS, "Content-Security-Policy": policy}
     return web.Response(text=text, content_type="text/html", headers=headers)
-
-
-def files() -> list[web.RouteDef]:
-    return []
