@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from aiosmtpd.smtp import SMTP
+from aiosmtpd.smtp import SMTP, Envelope, Session
 
 from afterword.cli.children import child
 from afterword.cli.process import configure_logs
@@ -22,18 +22,18 @@ from afterword.store import embedded
 from afterword.store.outbox import list_deliveries
 from afterword.store.profiles import set_contacts
 from afterword.store.runs import Runs
-from afterword.store.store import open_store
+from afterword.store.store import Store, open_store
 
 
 class Mailbox:
-    def __init__(self):
-        self.arrivals = []
+    def __init__(self) -> None:
+        self.arrivals: list[tuple[float, list[str], bytes]] = []
 
-    async def handle_DATA(self, server, session, envelope):
-        self.arrivals.append((time.monotonic(), envelope.rcpt_tos, envelope.content))
+    async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:
+        self.arrivals.append((time.monotonic(), envelope.rcpt_tos, envelope.original_content or b""))
         return "250 OK"
 
-    def received(self):
+    def received(self) -> Counter[tuple[str, str]]:
         return Counter(
             (to, email.message_from_bytes(source, policy=email.policy.default)["Subject"])
             for _, recipients, source in self.arrivals
@@ -41,19 +41,20 @@ class Mailbox:
         )
 
 
-async def end_runs(store, users):
+async def end_runs(store: Store, users: int) -> Counter[tuple[str, str]]:
     """The emails that these runs should cause."""
-    runs, expected = Runs(store, Texts.load(None), None), Counter()
+    runs, expected = Runs(store, Texts.load(None), None), Counter[tuple[str, str]]()
     for number in range(users):
         user, address = f"user{number}", f"user{number}@example.com"
         await set_contacts(store, user, {"email": address})
         accepted = await runs.submit(Submission(user=user, session="s", agent="job", input=user), None)
+        assert accepted.fence is not None
         await runs.finish(accepted.run, accepted.fence, "completed", None, "Revenue **rose**. " * 40)
         expected[address, f"Ready: {user}"] = 1
     return expected
 
 
-async def main(users, notifiers):
+async def main(users: int, notifiers: int) -> int:
     mailbox = Mailbox()
     smtp = await asyncio.get_running_loop().create_server(
         lambda: SMTP(mailbox, hostname="bench"), "127.0.0.1", 0

@@ -17,7 +17,6 @@ from afterword.core.errors import SetupError
 Client = Redis | RedisCluster
 SCHEMES = ("redis", "rediss", "unix", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster")
 _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/]*)(?::(?P<password>.*))?@)?(?P<place>[^@]*)")
-_HOSTS = re.compile(r"[^/?]*")
 # Callers bound how many commands are in flight; redis-py's own bound raises instead of waiting.
 _UNBOUNDED = 1_000_000
 
@@ -42,7 +41,7 @@ class RedisUrl:
         return f"{self.scheme}://{self._place.partition('?')[0]}"
 
     def reveal(self, scheme: str | None = None, host: str | None = None) -> str:
-        place = self._place if host is None else _HOSTS.sub(host, self._place, count=1)
+        place = self._place if host is None else host + self._place.removeprefix(",".join(self.hosts))
         return f"{scheme or self.scheme}://{self._credentials}{place}"
 
     @property
@@ -51,13 +50,14 @@ class RedisUrl:
 
     @property
     def hosts(self) -> list[str]:
-        return _HOSTS.findall(self._place)[0].split(",")
+        return re.split("[/?]", self._place)[0].split(",")
 
 
 def queue_url(url: RedisUrl, client: Client, key: str) -> str:
     """pydocket takes one cluster node to start from, so it gets one that has just answered for this key."""
     node = client.get_node_from_key(key) if isinstance(client, RedisCluster) else None
-    text = url.reveal(host=node and (f"[{node.host}]:{node.port}" if ":" in node.host else node.name))
+    host = None if node is None else f"[{node.host}]:{node.port}" if ":" in node.host else node.name
+    text = url.reveal(host=host)
     return f"{text}{'&' if '?' in text else '?'}max_connections={_UNBOUNDED}"
 
 
