@@ -51,7 +51,8 @@ class Faults:
                 process.kill() if how == "kill" else process.terminate()
                 await process.exited()
                 await asyncio.sleep(outage if how == "kill" else 0)
-                await until(process.start(wait=False).is_ready, f"{role} to start again", 90)
+                process.start(wait=False)
+                await until(lambda: _is_back(process), f"{role} to start again", 90)
             if role == "redis":
                 await until(lambda: asyncio.to_thread(self._redis.is_whole), "Redis to be whole", 90)
 
@@ -67,3 +68,10 @@ class Faults:
     async def _black_hole(self, luck):
         for relay in self._relays:
             relay.black_hole()
+
+
+def _is_back(process):
+    """A role that starts while Redis is down says so and exits, and its supervisor starts it again."""
+    if not process.alive and "can't be used" in process.log.splitlines()[-1]:
+        process.start(wait=False)
+    return process.alive and process.is_ready()

@@ -15,7 +15,9 @@ def break_fencing():
             honest = "local id, fence = runs[i], stored[i]"
             assert honest in source
             source = source.replace(honest, "local id, fence = runs[i], stored[i] and fences[i]")
-            source = source.replace("call('HSET', base .. 'fences', unpack(advanced))", "")
+            source = source.replace(
+                "base .. 'fences', unpack(advanced)", "base .. 'ignored', unpack(advanced)"
+            )
         if name == "end":
             source = source.replace("args.fence ~= fence_of(run)", "false")
         return scripts.Script(source, scripts.hashlib.sha1(source.encode()).hexdigest())

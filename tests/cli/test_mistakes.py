@@ -33,6 +33,7 @@ def failure(stack, folder, *arguments, **settings):
         ({"allowed_origins": "app.example.com"}, "needs a scheme"),
         ({"redis_url": None}, "Set AFTERWORD_REDIS_URL"),
         ({"redis_url": "localhost:6379"}, "redis://"),
+        ({"redis_url": "redis://127.0.0.1:1?family=6"}, "family"),
         ({"redis_url": f"redis://:hunter2@127.0.0.1:{free_port()}"}, "Redis at redis://127.0.0.1"),
     ],
     ids=lambda value: ",".join(value) if isinstance(value, dict) else "",
@@ -73,6 +74,7 @@ def test_settings_work_as_people_type_them(tmp_path, monkeypatch, capsys):
         "AFTERWORD_CHANNELS__Team_Mail=mailto://localhost?to={address}",
         "REDIS_URL=redis://elsewhere",
         "PORT=5000",
+        "AFTERWORD_PORT=tcp://127.0.0.1:8700",
         "AFTERWORD_HEARTBEET=5",
     ]
     (tmp_path / ".env").write_bytes("\r\n".join(lines).encode())

@@ -139,7 +139,8 @@ async def test_a_redis_that_comes_back_behind_restarts_the_run_rather_than_leave
 async def test_a_full_redis_refuses_submits_and_still_serves_reads_stops_and_erasure(redis, hub, user, board):
     server = redis.servers[0].client
     done = await hub.ended(user, await hub.submit(user, "echo", "Kept."))
-    live = await hub.submit(user, "play", [["gate", "never"]])
+    await hub.submit("neighbour", "play", [["count", 0, 10_000, 0.01]])
+    live = await hub.submit(user, "play", [["count", 0, 10_000, 0.01]])
     await until(lambda: board.notes("starts"))
     server.config_set("maxmemory", 1)
     refused = await hub.http("POST", "/v1/sessions/s/runs", user, {"agent": "echo"})
@@ -164,3 +165,16 @@ async def test_a_redis_that_comes_back_empty_is_set_up_again(redis, hub, user):
         run = await until(accepted)
         await view.ended(run)
     assert list(view.runs) == [run]
+
+
+async def test_a_question_that_redis_has_lost_is_asked_again_and_harms_no_neighbour(redis, hub, user):
+    server = redis.servers[0].client
+    async with hub.client(user) as client:
+        view = await client.subscribe()
+        run = await client.submit("play", [["ask", "Go on?", {}]])
+        await view.sees(run, lambda it: it["question"])
+        neighbour = await client.submit("play", [["count", 0, 60, 0.02]], session="other")
+        [key] = server.keys(f"*:r:{run}")
+        server.pipeline().hdel(key, "question", "paused_at").hdel(f"{key}:work", "key_of:q1").execute()
+        await view.sees(run, lambda it: it["attempt"] == 2 and it["state"] == "waiting")
+    assert (await hub.ended(user, neighbour))["text"] == tokens(0, 60)

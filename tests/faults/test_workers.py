@@ -107,3 +107,19 @@ async def test_a_draining_worker_finishes_what_it_can_and_takes_nothing_new(stac
     assert (await hub.run(user, later))["state"] == "queued"
     stack.worker()
     assert (await hub.ended(user, later))["text"] == "Later."
+
+
+async def test_a_question_outlives_a_deploy_and_its_first_id_can_still_be_answered(stack, user):
+    hub, worker = stack.hub(wait=False), stack.worker(wait=False, drain_timeout=0)
+    stack.ready()
+    async with hub.client(user) as client:
+        view = await client.subscribe()
+        run = await client.submit("play", [["ask", "How much?", {"choices": [1.0, 2.5]}]])
+        first = (await view.sees(run, lambda it: it["question"]))["question"]
+        worker.terminate()
+        await worker.exited()
+        assert (await hub.run(user, run))["question"] == first
+        worker.start()
+        await view.sees(run, lambda it: it["attempt"] == 2 and it["question"])
+        await client.ok("answer", run=run, question=first["question"], value=1)
+        assert (await view.ended(run))["text"] == "1"

@@ -106,6 +106,8 @@ async def act(run, board, step):
             run.data("odd", {"nan": float("nan"), "huge": 2**70, "half": "\ud83d", 1: {2}})
         case ["history", limit]:
             run.data("history", [[it["input"], it["text"]] for it in await run.history(limit=limit)])
+        case ["count_history"]:
+            run.write(str(len(await run.history())))
         case ["save", name, value]:
             await run.save(name, value)
         case ["load", name]:

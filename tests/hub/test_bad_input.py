@@ -26,6 +26,7 @@ SUBMIT = {"id": 1, "op": "submit", "session": "s", "agent": "echo"}
         (json.dumps(SUBMIT | {"detach_after": "soon"}), "bad_request", "detach_after"),
         ('{"input":' + "[" * 300 + "]" * 300 + "}", "too_large", "nested"),
         ("[" * 100_000, "too_large", "nested"),
+        (msgpack.packb(SUBMIT | {"input": [0] * 300_000}), "too_large", "values"),
         (b"\xc1", "bad_request", "MessagePack"),
         (msgpack.packb(SUBMIT | {"input": b"bytes"}), "bad_request", "JSON values"),
         (msgpack.packb(SUBMIT | {"input": float("nan")}), "bad_request", "JSON values"),
@@ -121,3 +122,18 @@ async def test_no_secret_reaches_a_log_an_error_or_a_metric(stack, user):
     said += [(await hub.http("GET", "/metrics")).text, hub.log]
     for secret in (good.split(".")[2][:-3], API_KEY, SECRET):
         assert secret not in "".join(said)
+
+
+async def test_before_hello_only_a_small_frame_is_read(hub):
+    async with Client(hub.url, None) as client:
+        await client.socket.send(json.dumps({"op": "hello", "token": "x" * 100_000}))
+        assert (await until(lambda: client.frames))[0]["error"]["code"] == "too_large"
+
+
+async def test_very_large_runs_make_a_shorter_page_and_history_still_has_them_all(hub, user):
+    runs = [await hub.submit(user, "play", [["on_attempt", 0, "x" * 3_000_000]]) for _ in range(4)]
+    last = await hub.ended(user, await hub.submit(user, "play", [["count_history"]]))
+    page = (await hub.http("GET", "/v1/sessions/s", user)).json
+    assert ([run["id"] for run in page["runs"]], page["has_more"]) == ([*runs[1:], last["id"]], True)
+    assert last["text"] == "4"
+    await hub.http("DELETE", "/v1/sessions/s", user)

@@ -58,6 +58,8 @@ def _settings_in(variables: dict[str, str]) -> dict[str, Any]:
             values.setdefault("channels", {})[name.partition("__")[2].lower()] = value
         elif name == f"{PREFIX}CHANNELS":
             raise SetupError(f"Give each channel its own setting, as in {PREFIX}CHANNELS__EMAIL.")
+        elif name.startswith((f"{PREFIX}SERVICE_", f"{PREFIX}PORT_")) or value.startswith("tcp://"):
+            continue  # Kubernetes gives these to every pod once a service is named afterword
         elif name.startswith(PREFIX):
             values[name.removeprefix(PREFIX).lower()] = value
     return values

@@ -10,6 +10,7 @@ import orjson
 from pydantic_core import to_jsonable_python
 
 from afterword.core.errors import Refused
+from afterword.core.limits import MAX_VALUES
 
 _INTEGERS = range(-(2**63), 2**64)
 _DEEPEST = 200
@@ -27,7 +28,11 @@ def parse_object(data: bytes | str, max_nesting: int, *, packed: bool = False) -
     if not isinstance(value, dict):
         raise Refused("bad_request", "Expected an object.")
     level: list[Any] = [value]
+    values = 0
     for _ in range(max_nesting):
+        # Looking at a value holds up every socket, however few bytes it took.
+        if (values := values + sum(map(len, level))) > MAX_VALUES:
+            raise Refused("too_large", f"A frame or a body may hold {MAX_VALUES} values at most.")
         members = [member for each in level for member in (each.values() if type(each) is dict else each)]
         if packed:
             _require_json_types(level, members)
@@ -40,6 +45,15 @@ def parse_object(data: bytes | str, max_nesting: int, *, packed: bool = False) -
 def canonical(value: Any) -> bytes:
     """Equal values give equal bytes."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def as_browsers_send(value: Any) -> Any:
+    """JavaScript has one kind of number, and writes 1.0 as 1."""
+    if isinstance(value, dict):
+        return {key: as_browsers_send(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [as_browsers_send(each) for each in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def valid_text(text: str) -> str:

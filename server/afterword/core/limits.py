@@ -1,4 +1,4 @@
-"""Every bound on what a user or an agent may bring. Each is a setting; docs/limits.md is their table."""
+"""Every bound on what a user or an agent may bring. docs/settings.md has their table."""
 
 from typing import Annotated
 
@@ -8,6 +8,7 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 SecondsOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 MIB = 1024 * 1024
 NAME_LENGTH = 200
+MAX_VALUES = 250_000
 
 
 class Limits(BaseModel):

@@ -22,6 +22,7 @@ from afterword.hub.subscription import Subscription, position
 from afterword.hub.watch import Watch
 
 JSON, MSGPACK = "afterword.v1.json", "afterword.v1.msgpack"
+_HELLO_BYTES = 64 * 1024
 Frame = dict[str, Any]
 log = structlog.get_logger()
 
@@ -45,14 +46,14 @@ async def open_socket(request: web.Request, protocols: tuple[str, ...]) -> web.W
         max_msg_size=2 * config.max_frame_bytes,
         timeout=2,
     )
-    if not socket.can_prepare(request):
+    if not request.headers.get("Sec-WebSocket-Key", "").isascii() or not socket.can_prepare(request):
         raise Refused("bad_request", "This route needs a WebSocket upgrade. Does a proxy strip it?")
     await socket.prepare(request)
     return socket
 
 
-def parse_frame(hub: Hub, data: str | bytes, *, packed: bool = False) -> Frame:
-    limit = hub.config.max_frame_bytes
+def parse_frame(hub: Hub, data: str | bytes, *, signed_in: bool, packed: bool = False) -> Frame:
+    limit = hub.config.max_frame_bytes if signed_in else min(hub.config.max_frame_bytes, _HELLO_BYTES)
     if len(data) > limit or (isinstance(data, str) and not data.isascii() and len(data.encode()) > limit):
         raise Refused("too_large", f"A frame may have {limit} bytes at most.")
     return parse_object(data, hub.config.max_nesting, packed=packed)
@@ -98,7 +99,7 @@ class _Connection:
         request_id = None
         try:
             packed = isinstance(data, bytes) and self._socket.ws_protocol == MSGPACK
-            frame = parse_frame(self._hub, data, packed=packed)
+            frame = parse_frame(self._hub, data, signed_in=self._caller is not None, packed=packed)
             request_id, op = frame.get("id"), frame.get("op")
             if not isinstance(op, str) or op not in _OPS:
                 raise Refused("bad_request", f"Unknown op {str(op)[:40]!r}. The ops are: {', '.join(_OPS)}.")
@@ -142,7 +143,7 @@ class _Connection:
     async def subscribe(self, frame: Frame) -> None:
         wish = validate(requests.Subscribe, frame)
         limit = self._hub.config.max_subscriptions
-        if wish.session not in self._following and len(self._following) >= limit:
+        if wish.session not in self._following and len(self._following) - len(self._watched()) >= limit:
             raise Refused("rate_limited", f"A socket may subscribe to {limit} sessions at most.")
         subscription = Subscription(self._hub.feeds, self._outlet, self._user, wish.session)
         try:
@@ -167,6 +168,8 @@ class _Connection:
         accepted = await self._hub.submit(self._caller, new.session, new, watched=True)
         if accepted.needs_presence and new.session not in self._following and self._closing is None:
             self._following[new.session] = Watch(self._hub.feeds, self._user, new.session)
+            for session in self._watched()[: -self._hub.config.max_active_runs]:
+                self._leave(session)
         return {"run": accepted.run}
 
     async def cancel(self, frame: Frame) -> Frame:
@@ -197,6 +200,10 @@ class _Connection:
     def _reply(self, request_id: Any, **fields: Any) -> None:
         if not self._socket.closed:
             self._outlet.send(orjson.dumps({"id": request_id, **fields}))
+
+    def _watched(self) -> list[str]:
+        """The sessions that it has submitted to and not subscribed to, oldest first."""
+        return [session for session, following in self._following.items() if isinstance(following, Watch)]
 
     def _leave(self, session: str) -> None:
         if following := self._following.pop(session, None):

@@ -8,7 +8,7 @@ import structlog
 
 from afterword.core.errors import Refused
 from afterword.producer.writer import Writer
-from afterword.store.append import Rejection, append
+from afterword.store.append import Appended, Rejection, append
 from afterword.store.keys import session_path
 from afterword.store.store import Store
 
@@ -106,13 +106,15 @@ class _Lane:
         except Exception as error:
             if not isinstance(error, Refused):
                 log.exception("writing a batch failed")
-            self._at_once.update(writers)
-            await asyncio.sleep(0.1)
-            return
+            appended = Appended(deferred={writer.run for writer in writers})
         for writer in writers:
             if writer.run in appended.rejected:
                 writer.stop(appended.rejected[writer.run])
-                continue
-            writer.confirm()
+            elif writer.run in appended.deferred:
+                self._at_once.add(writer)
+            else:
+                writer.confirm()
             if writer.run in appended.answers:
                 writer.answer(appended.answers[writer.run])
+        if appended.deferred:
+            await asyncio.sleep(0.1)

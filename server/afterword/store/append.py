@@ -46,6 +46,8 @@ class Answer:
 class Appended:
     rejected: dict[str, Rejection] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)
+    deferred: set[str] = field(default_factory=set)
+    """Not written, as Redis is full."""
 
 
 async def append(store: Store, batches: Sequence[Batch]) -> Appended:
@@ -63,6 +65,7 @@ async def append(store: Store, batches: Sequence[Batch]) -> Appended:
         if result:
             appended.rejected |= {run: Rejection(**why) for run, why in result.get("rejected", {}).items()}
             appended.answers |= {run: Answer(**how) for run, how in result.get("answers", {}).items()}
+            appended.deferred.update(result.get("deferred", ()))
     return appended
 
 

@@ -15,7 +15,8 @@ _STEP_BYTES = 8 * 1024 * 1024
 
 async def do_chores(store: Store, lane: list[int]) -> bool:
     """Folds, trims and expires what is due in these partitions. True if more is due."""
-    results = await store.call_each("claim_chores", [(each, {"limit": _CHORES_AT_ONCE}) for each in lane])
+    due = await store.due(lane, "chores")
+    results = await store.call_each("claim_chores", [(each, {"limit": _CHORES_AT_ONCE}) for each in due])
     for result in results:
         for chore in result["chores"]:
             await compact(store, unquote(chore["user"]), unquote(chore["session"]), chore.get("expire"))

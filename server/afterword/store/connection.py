@@ -93,7 +93,9 @@ def open_client(url: RedisUrl) -> Client:
             # A node that is frozen rather than dead shows only as a timeout, which refreshes the slot map.
             options |= {"socket_timeout": 3, "require_full_coverage": False}
             return RedisCluster.from_url(plain, **options)
-        return Redis.from_pool(_pool(url, **options))
+        pool = _pool(url, **options)
+        pool.connection_class(**pool.connection_kwargs)  # an unknown option shows only now
+        return Redis.from_pool(pool)
     except (ValueError, TypeError) as error:
         raise SetupError(f"The Redis URL {url} can't be read: {error}") from None
 

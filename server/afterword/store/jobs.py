@@ -41,7 +41,10 @@ async def write_batch(runs: Runs, run: str, owner: str | None, batch: JobBatch) 
     asking = {"writer": batch.writer, "batch": batch.batch, "empty": batch.is_empty, "claim": batch.claim}
     while "fence" in (standing := await call_on_run(store, "check_in", run, owner, **asking)):
         step = _step(store, run, standing, batch, ended)
-        if (await append(store, [step])).rejected:
+        appended = await append(store, [step])
+        if appended.deferred:
+            raise Refused("unavailable", "Redis is full.")
+        if appended.rejected:
             continue
         if ended is None or not step.following.endswith(_LAST):
             return {"canceled": False, "state": standing["state"], "lease": standing["lease"]}

@@ -14,7 +14,10 @@ from afterword.store.keys import escape
 from afterword.store.store import Result, Store
 
 SNAPSHOT_RUNS = 50
+_HISTORY_PAGE = 500
 _PAGE_BYTES = 256 * 1024
+# Redis serves nobody else while a script reads, so a page of very large runs has fewer of them.
+_SNAPSHOT_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +50,11 @@ async def read_log(store: Store, user: str, session: str, epoch: str | None, aft
 
 
 async def read_snapshot(
-    store: Store, user: str, session: str, *, before: str | None = None, limit: int | None = SNAPSHOT_RUNS
+    store: Store, user: str, session: str, *, before: str | None = None, limit: int = SNAPSHOT_RUNS
 ) -> Snapshot:
     """The latest runs and every unended one, or with `before` the runs before that one. Exact as of `seq`."""
     result = await call_on_session(
-        store, "read_runs", user, session, before=before, limit=-1 if limit is None else limit
+        store, "read_runs", user, session, before=before, limit=limit, max_bytes=_SNAPSHOT_BYTES
     )
     return {
         "type": "snapshot",
@@ -61,6 +64,22 @@ async def read_snapshot(
         "runs": _folded(result),
         "has_more": result["has_more"],
     }
+
+
+async def read_history(
+    store: Store, user: str, session: str, before: str, limit: int | None
+) -> list[RunObject]:
+    """The runs before this one, oldest first: all of them, or the last `limit`."""
+    runs: list[RunObject] = []
+    while limit is None or len(runs) < limit:
+        wanted = _HISTORY_PAGE if limit is None else min(_HISTORY_PAGE, limit - len(runs))
+        page = await read_snapshot(
+            store, user, session, before=runs[0]["id"] if runs else before, limit=wanted
+        )
+        runs = page["runs"] + runs
+        if not page["has_more"]:
+            break
+    return runs
 
 
 async def read_run(store: Store, run: str, owner: str | None) -> RunObject:

@@ -12,7 +12,7 @@ import structlog
 from prometheus_client import Counter
 
 from afterword.core.agent import AgentSpec
-from afterword.core.codec import canonical
+from afterword.core.codec import as_browsers_send, canonical
 from afterword.core.errors import Refused
 from afterword.core.plain import OPENING, summarize
 from afterword.core.run import Cause, EndState
@@ -143,11 +143,12 @@ class Runs:
         await self.step("seen", run, owner)
 
     async def answer(self, run: str, owner: str, question: str, value: Any) -> None:
-        await self.step("answer", run, owner, question=question, value=canonical(value))
+        await self.step("answer", run, owner, question=question, value=canonical(as_browsers_send(value)))
 
     async def sweep(self, lane: list[int]) -> bool:
         """Fires the due timers of these partitions. True if more are due."""
-        results = await self.store.call_each("sweep", [(each, {"limit": _TIMERS_AT_ONCE}) for each in lane])
+        due = await self.store.due(lane, "timers")
+        results = await self.store.call_each("sweep", [(each, {"limit": _TIMERS_AT_ONCE}) for each in due])
         await asyncio.gather(*(self._follow_up(result) for result in results if "todo" in result))
         return any(result["more"] for result in results)
 

@@ -64,7 +64,7 @@ class Store:
         None arrives as nil, and nil comes back as a missing key. An empty table comes back as a list.
         """
         async with self.redis(partition):
-            return _unpack(await self._evaluate(name, partition, args))
+            return _unpack(await self._evaluate(name, *self._arguments(partition, args)))
 
     async def call_each(self, name: str, calls: Sequence[tuple[int, dict[str, Any]]]) -> list[Result]:
         """One script on several partitions of one lane, in one round trip. If it raises, some may have run."""
@@ -77,10 +77,16 @@ class Store:
             replies = await pipeline.execute(raise_on_error=False)
             for index, reply in enumerate(replies):
                 if isinstance(reply, NoScriptError):
-                    replies[index] = await self._evaluate(name, *calls[index])
+                    replies[index] = await self._evaluate(name, *self._arguments(*calls[index]))
                 elif isinstance(reply, Exception):
                     raise reply
         return [_unpack(reply) for reply in replies]
+
+    async def due(self, lane: list[int], name: str) -> list[int]:
+        """The partitions of a lane whose sorted set of this name has an entry whose time has come."""
+        keys = [self.keys.base(partition) + name for partition in lane]
+        async with self.redis(lane[0]):
+            return [lane[place - 1] for place in await self._evaluate("due", len(keys), *keys)]
 
     async def record_format(self) -> None:
         """Stamps an empty Redis. Processes repeat this, in case Redis has come back empty."""
@@ -88,9 +94,8 @@ class Store:
             await redis.hsetnx(self.keys.shared("format"), "version", FORMAT)
             await redis.hsetnx(self.keys.shared("format"), "partitions", self.keys.partitions)
 
-    async def _evaluate(self, name: str, partition: int, args: dict[str, Any]) -> Any:
+    async def _evaluate(self, name: str, *arguments: Any) -> Any:
         client: Any = self.client
-        arguments = self._arguments(partition, args)
         try:
             return await client.evalsha(script(name).sha, *arguments)
         except NoScriptError:

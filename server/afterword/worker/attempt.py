@@ -66,6 +66,7 @@ async def attempt_run(shop: Workshop, agent: Agent, run_id: str) -> None:
         driver = Driver(agent, run)
         outcome = await driver.outcome([writer.stopped, shop.hand_on])
 
+        host.is_over = True
         rejection = writer.stopped.result() if writer.stopped.done() else None
         opening = run._close(completed=outcome is not None and outcome.state == "completed")
         driver.stop(rejection.cause if rejection else outcome.cause if outcome else None)

@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 
 import orjson
 
-from afterword.core.codec import canonical
+from afterword.core.codec import as_browsers_send, canonical
 from afterword.core.errors import Refused
 from afterword.core.run import RunObject
 from afterword.producer.writer import Writer
-from afterword.store.log import read_snapshot
+from afterword.store.log import read_history
 from afterword.store.runs import Attempt, Runs
 from afterword.store.store import Result, patiently
 from afterword.worker.countdown import Countdown
@@ -19,6 +19,7 @@ from afterword.worker.host import Reply
 
 class RedisHost:
     def __init__(self, runs: Runs, attempt: Attempt, writer: Writer, countdown: Countdown) -> None:
+        self.is_over = False
         self._runs = runs
         self._store = runs.store
         self._attempt = attempt
@@ -31,10 +32,7 @@ class RedisHost:
 
     async def history(self, limit: int | None) -> list[RunObject]:
         it = self._attempt
-        page = await patiently(
-            lambda: read_snapshot(self._store, it.user, it.session, before=it.run, limit=limit)
-        )
-        return page["runs"]
+        return await patiently(lambda: read_history(self._store, it.user, it.session, it.run, limit))
 
     async def save(self, name: str, json: bytes) -> None:
         await self._fenced("save", name=name, value=json)
@@ -51,15 +49,17 @@ class RedisHost:
 
     async def ask(self, key: str, prompt: str, choices: list[Any] | None, timeout: float) -> Reply:
         await self._writer.flush()
-        encoded = choices and [canonical(choice) for choice in choices]
+        encoded = choices and [canonical(as_browsers_send(choice)) for choice in choices]
         try:
             asked = await self._fenced("ask", key=key, prompt=prompt, choices=encoded, timeout=timeout)
             if "value" in asked:
                 return Reply(answered=True, value=orjson.loads(asked["value"]))
             answer = await self._writer.watch_question(asked["question"])
         except asyncio.CancelledError:
-            with suppress(Refused):
-                await self._runs.step("withdraw", self._attempt.run, token=self._attempt.token, key=key)
+            # A run that is handed on keeps its question open, and the answer waits for the next attempt.
+            if not self.is_over:
+                with suppress(Refused):
+                    await self._runs.step("withdraw", self._attempt.run, token=self._attempt.token, key=key)
             raise
         self._countdown.resume(answer.remaining)
         return Reply(False) if answer.value is None else Reply(True, orjson.loads(answer.value))

@@ -101,7 +101,7 @@ class _Connection:
 
     async def handle(self, data: str | bytes) -> None:
         try:
-            frame = parse_frame(self._hub, data)
+            frame = parse_frame(self._hub, data, signed_in=True)  # the token comes with the history
             envelope = validate(_Envelope, frame)
         except Refused as refusal:
             # With no request to answer, closing is the one way to make the client show an error.

@@ -7,7 +7,9 @@ local work = run.key .. ':work'
 local key = call('HGET', work, 'key_of:' .. args.question)
 if not key then return refuse('not_found', 'The run has asked no such question.') end
 
-if run.question ~= args.question or run.ending then
+-- A new attempt asks again under another id, and an answer to the old one still counts.
+local is_open = run.question and call('HGET', work, 'key_of:' .. run.question) == key
+if not is_open or run.ending then
   local first = call('HGET', work, 'answer:' .. key)
   if first == args.value then return reply() end
   return refuse('conflict', first and 'The question has been answered already.' or 'The question is closed.')

@@ -1,7 +1,7 @@
 --#use run
 --#use log
 -- Stored runs and the events not yet folded into them, as of one instant.
--- args: run and owner, for one run; or user, session, limit and before, for a page of a session
+-- args: run and owner, for one run; or user, session, limit, max_bytes and before, for a page of a session
 local user, session, ids, has_more = args.user, args.session, {}, false
 local key, first, last
 
@@ -22,7 +22,13 @@ else
     order[id] = tonumber(call('ZSCORE', key .. ':runs', id))
     ids[#ids + 1] = id
   end
-  for _, id in ipairs(page) do include(id) end
+  local bytes = 0
+  for _, id in ipairs(page) do
+    include(id)
+    local input_bytes = tonumber(call('HGET', run_key(id), 'input_bytes')) or 0
+    bytes = bytes + math.max(input_bytes, call('STRLEN', run_key(id) .. ':object'))
+    if bytes > args.max_bytes then break end
+  end
   if not before then
     for _, id in ipairs(call('SMEMBERS', key .. ':live')) do include(id) end
   end

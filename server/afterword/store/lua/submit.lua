@@ -22,10 +22,10 @@ if call('SCARD', user .. ':live') >= args.max_active then
   return refuse('rate_limited', 'This user already has ' .. args.max_active .. ' unfinished runs.')
 end
 -- The first write: a Redis that is full refuses it, and with it the whole step.
-local submits = call('INCR', user .. ':submits')
+local submits = call('INCRBY', user .. ':submits', 1 + math.floor(#args.input / 65536))
 call('EXPIRE', user .. ':submits', 60, 'NX')
 if submits > args.max_rate then
-  return refuse('rate_limited', 'This user has submitted over ' .. args.max_rate .. ' runs in a minute.')
+  return refuse('rate_limited', 'This user has submitted too much this minute. The limit is ' .. args.max_rate .. '.')
 end
 
 if busy and args.if_busy == 'interrupt' then
@@ -38,6 +38,7 @@ local detach_after = tier(args.detach_after)
 local run = { id = args.run, key = run_key(args.run), session_key = key }
 update(run, {
   user = args.user, session = args.session, agent = args.agent, state = 'queued', created_at = now,
+  input_bytes = #args.input > 4096 and #args.input or nil,
   first_seq = last_seq(key) + 1, locale = args.locale, submit_key = args.key, digest = args.key and args.digest,
   external = args.external and 1 or nil, on_end = args.on_end and 1 or nil, attempts = args.attempts,
   reassure_after = tier(args.reassure_after), reserve = args.reserve, turn_length = detach_after,
