@@ -30,6 +30,16 @@ export const randomId = () =>
   Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("");
 
 /**
+ * The event may overtake the reply, and has no key. A wrong match only shortens `pending` early.
+ * @param {Frame} accepted
+ * @param {Pending} pending
+ */
+const announces = (accepted, { run, agent, input = null }) =>
+  run
+    ? run === accepted.run
+    : agent === accepted.agent && JSON.stringify(input) === JSON.stringify(accepted.input);
+
+/**
  * One conversation. It follows the hub's log while it has a listener, and keeps its place in between.
  * @extends {Store<SessionState>}
  */
@@ -113,8 +123,8 @@ export class Session extends Store {
       this.update({ runs, pending: unanswered, loaded: true, hasMore: frame.has_more, error: null });
     } else if (this.#cursor && frame.seq === this.#cursor.after + 1) {
       this.#cursor.after++;
-      const arrived = pending.some((each) => each.run === frame.run);
-      const rest = arrived ? pending.filter((each) => each.run !== frame.run) : pending;
+      const arrived = frame.type === "run.accepted" && pending.find((each) => announces(frame, each));
+      const rest = arrived ? pending.filter((each) => each !== arrived) : pending;
       this.update({ runs: fold(runs, [frame]), pending: rest });
     } else if (this.#cursor && frame.seq > this.#cursor.after && !this.#subscribing) {
       this.#subscribe();

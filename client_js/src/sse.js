@@ -4,7 +4,7 @@ import { unavailable } from "./errors.js";
 import { path } from "./http.js";
 import { Close } from "./socket.js";
 
-const OPEN_TIMEOUT = 15;
+const OPEN_TIMEOUT = 10;
 
 /**
  * The socket's ops over plain HTTP, with an event stream for each subscription.
@@ -38,8 +38,11 @@ export class SseLink {
   async request(op, { session, run, ...rest } = {}) {
     if (this.#closed) throw unavailable();
     switch (op) {
-      case "hello":
-        return this.#call("GET", "/v1/agents");
+      case "hello": {
+        // The browser may send this down a kept-alive connection that died with the socket.
+        const cancelTimeout = this.#platform.after(this.close, OPEN_TIMEOUT);
+        return this.#call("GET", "/v1/agents").finally(cancelTimeout);
+      }
       case "subscribe":
         return this.#subscribe(session, rest.epoch ? { "Last-Event-ID": `${rest.epoch}:${rest.after}` } : {});
       case "unsubscribe":

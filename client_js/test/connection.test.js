@@ -136,6 +136,13 @@ test("closing leaves no socket, timer or listener", async () => {
   assert.deepEqual([world.socket.closed, world.timers.size, world.wake], [true, 0, null]);
 });
 
+test("a fallback that hangs doesn't keep the client from its socket for long", async () => {
+  const world = await World.start();
+  world.respond = ({ signal }) => new Promise((_, reject) => (signal.onabort = reject));
+  await world.socket.drop();
+  assert.equal(await world.untilNextSocket(), 10.5);
+});
+
 async function overSse() {
   const world = await World.start();
   world.respond = ({ path }) =>

@@ -89,6 +89,15 @@ test("a submit made offline, whose reply is then lost, is one request under one 
   assert.deepEqual(world.session.state.pending, []);
 });
 
+test("a question is never both pending and a run, even before its reply", async () => {
+  const { session, socket } = await World.following();
+  session.submit("a", "Hi");
+  await socket.push({ ...accepted(1, "r0"), input: "From another tab" });
+  assert.equal(session.state.pending.length, 1);
+  await socket.push({ ...accepted(2), input: "Hi" });
+  assert.deepEqual(session.state.pending, []);
+});
+
 test("a refused request is rejected, and holds up none behind it", async () => {
   const world = await World.following();
   const results = Promise.allSettled(

@@ -99,6 +99,7 @@ async def test_a_silent_link_and_then_a_hub_restart(chat, shared, user, board):
         hub.terminate()
         await expect(page.locator("#connection")).to_have_text("Reconnecting…")
         await hub.exited()
+        relay.drop()  # or the browser first waits out its dark kept-alive connections
         board.open("end")
         hub.start(wait=False)
         await shows(page, run, 150)
