@@ -83,7 +83,8 @@ class Conversation:
 
     async def _request(self, op, **fields):
         while True:
-            reply = await asyncio.wait_for(self.client.request(op, **fields), _SILENCE)
+            async with asyncio.timeout(_SILENCE):
+                reply = await self.client.request(op, **fields)
             if reply["ok"]:
                 return reply
             if not reply["error"]["retry"]:

@@ -75,6 +75,6 @@ def test_whatever_an_agent_attaches_can_travel(value):
 
 
 def test_a_value_that_holds_itself_is_cut_off():
-    value = []
-    value.append(value)
-    assert_travels(jsonable(value))
+    value = {"children": []}
+    value["children"] += [{"parent": value}, {"parent": value}]
+    assert jsonable(value) == {"children": [{"parent": "…"}, {"parent": "…"}]}

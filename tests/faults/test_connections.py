@@ -4,6 +4,7 @@ import socket
 from contextlib import AsyncExitStack
 
 import psutil
+import pytest
 
 from tests.harness.agents import tokens
 from tests.harness.client import Client
@@ -70,14 +71,16 @@ async def test_a_stalled_reader_is_skipped_and_catches_up(stack, user):
             client.cut()
 
 
-async def test_a_reader_that_never_drains_is_closed(stack, user):
-    hub, _ = stack.hub(wait=False, stall_timeout=0.5), stack.worker(wait=False)
+@pytest.mark.parametrize("limits", [{"stall_timeout": 0.5}, {"heartbeat": 2, "stall_timeout": 5}], ids=str)
+async def test_a_reader_that_never_drains_is_dropped(stack, user, limits):
+    hub, _ = stack.hub(wait=False, **limits), stack.worker(wait=False)
     stack.ready()
     async with hub.client(user) as client:
         await client.subscribe()
         client.socket.transport.pause_reading()
         await hub.submit(user, "play", [["flood", 2000, 10_000]])
-        await until(lambda: metric_is(hub, 'afterword_slow_sockets_total{outcome="closed"}', 1))
+        port, process = client.socket.local_address[1], psutil.Process(hub.pid)
+        await until(lambda: port not in [it.raddr.port for it in process.net_connections() if it.raddr])
         await until(lambda: metric_is(hub, "afterword_connections", 0))
         client.cut()
 

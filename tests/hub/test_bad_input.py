@@ -98,6 +98,8 @@ async def test_each_limit_refuses_one_user_and_spares_the_others(stack, user):
 
         runs = [await client.submit("play", [["gate", "never"]]) for _ in range(3)]
         assert await client.refused("submit", session="t", agent="echo") == "rate_limited"
+        polls = [hub.http("GET", f"/v1/runs/{runs[0]}?wait=2", user) for _ in range(3)]
+        assert sorted(poll.status for poll in await asyncio.gather(*polls)) == [200, 200, 429]
         for run in runs:
             await client.ok("cancel", run=run)
         for _ in range(2):

@@ -75,6 +75,7 @@ async def test_an_expiring_token_closes_the_socket_and_a_fresh_one_resumes(hub, 
         (lambda: jwt.encode({"sub": "u"}, SECRET), "exp", 4100),
         (lambda: jwt.encode({"exp": 2e9}, SECRET), "sub", 4100),
         (lambda: token(""), "name", 4100),
+        (lambda: token("u", nbf=time.time() + 600), "nbf", 4100),
         (lambda: "not a token", "well-formed", 4100),
     ],
 )
@@ -87,6 +88,11 @@ async def test_a_bad_token_is_told_why(hub, bad, cause, code):
     assert cause in error["message"]
     response = await hub.http("GET", "/v1/sessions", headers=bearer(bad()))
     assert (response.status, response.json["error"]) == (401, error)
+
+
+async def test_an_issuers_clock_may_be_a_little_ahead(hub, user):
+    early = token(user, iat=time.time() + 20, nbf=time.time() + 20)
+    assert (await hub.http("GET", "/v1/sessions", headers=bearer(early))).status == 200
 
 
 async def test_the_api_key_acts_for_a_named_user_and_a_token_cannot_stand_in_for_it(hub, user):

@@ -10,7 +10,7 @@ import sys
 import structlog
 
 from afterword.cli.children import follow_parent
-from afterword.cli.process import run_role
+from afterword.cli.process import run_role, stop_signals
 from afterword.core.config import Config
 from afterword.core.texts import Texts
 from afterword.hub.auth import Auth
@@ -39,7 +39,7 @@ def run_hubs(config: Config, processes: int) -> None:
         for child in children:
             child.terminate()
 
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    for number in stop_signals():
         signal.signal(number, stop_all)
     # If one dies, all go, so that whatever supervises this command sees it and starts it again.
     multiprocessing.connection.wait([child.sentinel for child in children])

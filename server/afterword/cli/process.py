@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import logging
+import os
 import resource
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -19,6 +21,7 @@ from afterword.core.errors import SetupError
 # docket logs each job, and a traceback for each retry in an outage. Apprise's and aiohttp's lines can hold
 # a channel's URL or a request's headers. What matters of each is logged by our own code.
 _SILENCED = ("docket", "apprise", "urllib3", "aiohttp.server", "aiohttp.websocket", "redis", "mail.log")
+_EXIT_TIME = 5.0
 
 
 def run_role(config: Config, role: Callable[[asyncio.Event], Awaitable[None]]) -> None:
@@ -36,10 +39,14 @@ def run_role(config: Config, role: Callable[[asyncio.Event], Awaitable[None]]) -
             if number == signal.SIGINT:
                 loop.call_later(1, signal.signal, number, signal.SIG_DFL)  # a wrapper may pass one on twice
 
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in stop_signals():
             loop.add_signal_handler(number, on_signal, number)
         gc.freeze()  # imported modules never become garbage, and scanning them is a pause in every stream
         await role(stop)
+        # Leaving waits for every task and thread, and an agent may ignore cancellation for ever.
+        last_resort = threading.Timer(_EXIT_TIME, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()
 
     try:
         uvloop.run(main())
@@ -48,6 +55,11 @@ def run_role(config: Config, role: Callable[[asyncio.Event], Awaitable[None]]) -
         while isinstance(mistakes, BaseExceptionGroup):
             mistakes = mistakes.exceptions[0]
         raise (mistakes or group) from None
+
+
+def stop_signals() -> list[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGINT, *([] if under_nohup else [signal.SIGHUP])]
 
 
 def configure_logs(config: Config) -> None:

@@ -23,12 +23,12 @@ _READ_ELSEWHERE = ("app", "url", "token")
 def load_config(*, dev_fallback: bool = False, **overrides: Any) -> Config:
     """Flags win over the environment, and that over `.env`, which the user's app gets to see too.
 
-    With `dev_fallback`, a command with no Redis URL of its own joins the `afterword dev` of this folder.
+    With `dev_fallback`, a command that has no deployment of its own joins the `afterword dev` of this folder.
     """
     for name, value in _read_file(Path(".env")).items():
         os.environ.setdefault(name, value)
     values = _settings_in(dict(os.environ))
-    if dev_fallback and "redis_url" not in values:
+    if dev_fallback and not ("redis_url" in values and values.keys() & {"secret", "jwks_url"}):
         values = _settings_in(_read_file(DATA_DIR / DEV_SETTINGS)) | values
     for name in sorted(values.keys() - Config.model_fields.keys() - set(_READ_ELSEWHERE)):
         alike = difflib.get_close_matches(name, Config.model_fields, n=1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import msgpack
@@ -61,7 +61,7 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def jsonable(value: Any, _depth: int = 0) -> Any:
+def jsonable(value: Any, _within: tuple[int, ...] = ()) -> Any:
     """A copy that every encoder accepts: NaN is null, a huge integer is its digits, an unknown type its str."""
     if value is None or isinstance(value, bool):
         return value
@@ -71,15 +71,16 @@ def jsonable(value: Any, _depth: int = 0) -> Any:
         return int(value) if int(value) in _INTEGERS else _digits(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
-    if _depth >= _DEEPEST:
+    if len(_within) >= _DEEPEST or id(value) in _within:
         return "…"
+    within = (*_within, id(value))
     if isinstance(value, Mapping):
-        return {str(jsonable(key, _depth + 1)): jsonable(each, _depth + 1) for key, each in value.items()}
+        return {str(jsonable(key, within)): jsonable(each, within) for key, each in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [jsonable(each, _depth + 1) for each in value]
+        return [jsonable(each, within) for each in value]
     if is_dataclass(value) and not isinstance(value, type):
-        return jsonable(asdict(value), _depth + 1)
-    return jsonable(to_jsonable_python(value, bytes_mode="base64", fallback=_plain), _depth + 1)
+        return {field.name: jsonable(getattr(value, field.name), within) for field in fields(value)}
+    return jsonable(to_jsonable_python(value, bytes_mode="base64", fallback=_plain), within)
 
 
 def _plain(value: Any) -> Any:

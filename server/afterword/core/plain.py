@@ -28,6 +28,10 @@ def summarize(markdown: str, limit: int = 280) -> str:
     Only the first OPENING characters are read. Code blocks count only if there is nothing else.
     """
     source = _COLOR_CODE.sub("", markdown[:OPENING])
+    # A table's rows are padded to its width, so an absurdly wide one would cost a second.
+    source = "\n".join(
+        line.replace("|", " ") if line.count("|") > 40 else line for line in source.split("\n")
+    )
     tokens = _MARKDOWN.parse(_PRODUCT.sub("\ufdd0", source))
     text = _join(_blocks(tokens)) or " ".join(token.content for token in tokens)
     return shorten(text.replace("\ufdd0", "*"), limit)

@@ -16,6 +16,7 @@ from afterword.core.config import Config
 from afterword.core.errors import Refused, SetupError
 
 _USER_LENGTH = 512
+_CLOCK_SKEW = 60
 _PUBLIC_KEY_TYPES = ("RSA", "EC", "OKP")
 _KEYS_FRESH_FOR = 300.0
 _FETCH_AT_MOST_EVERY = 1.0
@@ -69,10 +70,17 @@ class Auth:
                 options={
                     "require": ["sub", "exp"],
                     "verify_aud": self._config.jwt_audience is not None,
-                    "verify_iat": False,  # an issuer's clock that is a second ahead is no forgery
+                    # An issuer's clock that is a little ahead is no forgery, and `leeway` would stretch `exp`.
+                    "verify_iat": False,
+                    "verify_nbf": False,
                 },
             )
             expires_at = float(claims["exp"])
+            if (
+                not isinstance(begins := claims.get("nbf", 0), int | float)
+                or begins > time.time() + _CLOCK_SKEW
+            ):
+                raise jwt.ImmatureSignatureError("its `nbf` has not come yet")
         except jwt.ExpiredSignatureError:
             raise TokenExpired from None
         except jwt.DecodeError as error:

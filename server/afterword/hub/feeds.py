@@ -65,7 +65,9 @@ class UserFeed:
 
     def hear(self, message: bytes) -> None:
         for outlet in self.outlets:
-            if not outlet.is_behind:
+            if outlet.is_behind:
+                self.missed()
+            else:
                 outlet.send(message)
 
     def missed(self) -> None:
@@ -130,9 +132,10 @@ class Feeds:
                 feed.quiet = True
             with suppress(Refused):
                 for inbox in list(self.stale_inboxes):
-                    if frame := await last_inbox_frame(self.store, inbox.user):
-                        inbox.hear(frame)
+                    frame = await last_inbox_frame(self.store, inbox.user)
                     self.stale_inboxes.discard(inbox)
+                    if frame:
+                        inbox.hear(frame)
 
     def _user_channel(self, user: str) -> tuple[int, bytes]:
         return self.store.keys.partition_of_user(user), self.store.keys.channel(user).encode()

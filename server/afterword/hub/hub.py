@@ -1,6 +1,7 @@
 """What every transport shares: who may do what, and the hub's parts."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,7 @@ class Hub:
         self.auth = auth
         self.feeds = Feeds(runs.store)
         self.leaving = False
+        self.long_polls: Counter[str] = Counter()
         self.connections: set[Callable[[], object]] = set()
         """For each long-lived connection, how to tell it to reconnect elsewhere."""
 

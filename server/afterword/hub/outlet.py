@@ -12,6 +12,7 @@ from prometheus_client import Counter
 from afterword.core.limits import Limits
 
 SLOW = Counter("afterword_slow_sockets", "Readers that fell behind, by what became of them.", ["outcome"])
+_LAST_WORDS = 10.0
 _TEXT, _BINARY = 0x81, 0x82
 _SHORT_TEXT_HEADERS = [bytes((_TEXT, length)) for length in range(126)]
 
@@ -48,6 +49,13 @@ class TransportOutlet:
     def is_behind(self) -> bool:
         return self._transport.is_closing() or self._transport.get_write_buffer_size() > self._limit
 
+    def let_go(self) -> None:
+        """Closing a transport waits for its buffer to empty, which a stalled reader's never does."""
+        transport = self._transport
+        if transport.get_write_buffer_size():
+            grace = min(_LAST_WORDS, self._limits.stall_timeout)
+            asyncio.get_running_loop().call_later(grace, _abort_if_stuck, transport)
+
     async def drain(self) -> bool:
         if not self.is_behind:
             return True
@@ -65,6 +73,11 @@ class TransportOutlet:
                 transport.abort()  # a close frame would only queue behind the rest
             await asyncio.sleep(0.02)
         return False
+
+
+def _abort_if_stuck(transport: asyncio.Transport) -> None:
+    if transport.get_write_buffer_size():
+        transport.abort()
 
 
 class JsonSocketOutlet(TransportOutlet):

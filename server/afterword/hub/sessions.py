@@ -1,6 +1,7 @@
 """The routes for agents, sessions and runs."""
 
 import asyncio
+import time
 from typing import Annotated
 
 from aiohttp import web
@@ -95,11 +96,18 @@ async def get_run(hub: Hub, caller: Caller, run: str, query: Wait) -> RunObject:
     found = await log.read_run(hub.store, run, caller.user)
     if found["ended_at"] is not None or not query.wait:
         return found
-    waiting = asyncio.create_task(wait_for_end(hub.feeds, caller.user, found, min(query.wait, _LONGEST_WAIT)))
+    if hub.long_polls[caller.user] >= (limit := hub.config.max_sockets_per_user):
+        raise Refused("rate_limited", f"This user already has {limit} long polls on this hub.")
+    seconds = min(query.wait, _LONGEST_WAIT, caller.expires_at - time.time())
+    waiting = asyncio.create_task(wait_for_end(hub.feeds, caller.user, found, seconds))
     hub.connections.add(waiting.cancel)
+    hub.long_polls[caller.user] += 1
     try:
         await asyncio.wait([waiting])
     finally:
+        hub.long_polls[caller.user] -= 1
+        if not hub.long_polls[caller.user]:
+            del hub.long_polls[caller.user]
         hub.connections.discard(waiting.cancel)
         waiting.cancel()
     if waiting.cancelled():

@@ -92,6 +92,7 @@ class _Connection:
     async def release(self) -> None:
         self._hub.connections.discard(self._close)
         self._close_output()
+        self._outlet.let_go()
         if self._closing is not None:
             await self._closing
 

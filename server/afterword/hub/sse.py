@@ -57,6 +57,7 @@ class EventStream(TransportOutlet):
             self._hub.connections.discard(end)
             expiry.cancel()
             heartbeat.cancel()
+            self.let_go()
 
     async def _beat(self) -> None:
         while True:

@@ -95,6 +95,8 @@ class Subscription:
             last, has_live_run = read["seq"], any(run["ended_at"] is None for run in read["runs"])
             self.epoch, self.seq = read["epoch"], last
             self._outlet.send(orjson.dumps(read), self.epoch, last)
+        if self._feed.heard == -1:
+            self._feed.heard = last  # so that numbering which starts again is noticed at its first event
         if has_live_run:
             self._feeds.active.add(self._feed)
         return self.seq >= max(last, self._offered) and not self._doubt and not self._outlet.is_behind

@@ -1,9 +1,11 @@
 """Folding logs into stored runs, so that stored size follows the answers' length and not their token count."""
 
+from contextlib import suppress
 from urllib.parse import unquote
 
 import orjson
 
+from afterword.core.errors import Refused
 from afterword.core.fold import fold
 from afterword.core.run import expired
 from afterword.store.log import call_on_session, parse_frames
@@ -19,7 +21,8 @@ async def do_chores(store: Store, lane: list[int]) -> bool:
     results = await store.call_each("claim_chores", [(each, {"limit": _CHORES_AT_ONCE}) for each in due])
     for result in results:
         for chore in result["chores"]:
-            await compact(store, unquote(chore["user"]), unquote(chore["session"]), chore.get("expire"))
+            with suppress(Refused):  # it comes due again, and must not keep the others waiting
+                await compact(store, unquote(chore["user"]), unquote(chore["session"]), chore.get("expire"))
     return any(result["more"] for result in results)
 
 

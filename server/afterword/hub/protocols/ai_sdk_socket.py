@@ -94,6 +94,7 @@ class _Connection:
         self._hub.connections.discard(self._close)
         self._alarm.cancel()
         self._held.close()
+        self._wire.let_go()
         self._stop_reading()
         for session in list(self._doubtful):
             self._settle(session, stopped=True)

@@ -26,12 +26,12 @@ end
 -- A run that nobody ever watched has no connection to lose.
 function fire.presence(run)
   if is_watched(run) then
-    update(run, { watched = 1, absent_since = false })
+    if not run.watched or run.absent_since then update(run, { watched = 1, absent_since = false }) end
   elseif run.watched then
     update(run, { absent_since = run.absent_since or now })
     if now - run.absent_since >= tonumber(run.cancel_after) then return stop(run, 'canceled', 'disconnected') end
   end
-  set_timer(run, 'presence', now + 0.1)
+  set_timer(run, 'presence', now + (run.absent_since and 0.1 or math.max(0.1, math.min(1, run.cancel_after / 4))))
 end
 
 -- Nobody could check in while Redis was down, so that silence doesn't count.
