@@ -39,6 +39,5 @@ async def wait_for_end(feeds: Feeds, user: str, run: RunObject, seconds: float) 
             if run["ended_at"] is not None or loop.time() >= until:
                 return run
             with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    watch.maybe_ended.wait(), min(_READ_AT_LEAST_EVERY, until - loop.time())
-                )
+                async with asyncio.timeout(min(_READ_AT_LEAST_EVERY, until - loop.time())):
+                    await watch.maybe_ended.wait()

@@ -1,6 +1,9 @@
 """From a Redis URL to a client: one server, Sentinel or Cluster. The URL forms are pydocket's."""
 
+import asyncio
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -8,9 +11,10 @@ from redis.asyncio import ConnectionPool, Redis, RedisCluster
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.connection import AbstractConnection
 from redis.asyncio.retry import Retry
-from redis.asyncio.sentinel import Sentinel
+from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
+from redis.exceptions import RedisError
 
 from afterword.core.errors import SetupError
 
@@ -98,6 +102,22 @@ def open_client(url: RedisUrl) -> Client:
         return Redis.from_pool(pool)
     except (ValueError, TypeError) as error:
         raise SetupError(f"The Redis URL {url} can't be read: {error}") from None
+
+
+async def follow_sentinels(client: Client, on_move: Callable[[], None]) -> None:
+    """A primary that was frozen or cut off takes writes, all lost, until the sentinels reach it some ten seconds
+    later. Open connections don't notice, so this asks, and closes them when the primary has moved."""
+    pool = client.connection_pool if isinstance(client, Redis) else None
+    if not isinstance(pool, SentinelConnectionPool):
+        return
+    known, task = pool.master_address, asyncio.current_task()
+    while task and not task.cancelling():
+        await asyncio.sleep(0.25)
+        with suppress(RedisError, OSError):
+            if (primary := await pool.get_master_address()) != known:  # type: ignore[no-untyped-call]
+                known = primary
+                on_move()
+                await pool.disconnect()
 
 
 def database_of(client: Client) -> int:

@@ -36,6 +36,7 @@ class PubSub:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._links = {store.lane(lane[0]): _Link(store, lane[0]) for lane in store.lanes()}
+        store.on_new_primary = lambda: self._links[0].drop("the primary has moved")
 
     @property
     def ready(self) -> bool:
@@ -94,8 +95,8 @@ class _Link(asyncio.Protocol):
         await pong
 
     async def stay_connected(self) -> None:
-        reported = False
-        while True:
+        reported, task = False, asyncio.current_task()
+        while task and not task.cancelling():  # redis-py can swallow the cancellation itself
             try:
                 await self._serve_one_connection()
             except TROUBLE as error:
@@ -123,11 +124,12 @@ class _Link(asyncio.Protocol):
                 listener.missed()
             while True:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._lost.wait(), _PING_EVERY)
+                    async with asyncio.timeout(_PING_EVERY):
+                        await self._lost.wait()
                 async with asyncio.timeout(TIMEOUT):
                     await self.ping()
         finally:
-            self._drop("closed")
+            self.drop("closed")
             self._transport = None
             transport.set_protocol(asyncio.Protocol())
             transport.abort()
@@ -139,7 +141,7 @@ class _Link(asyncio.Protocol):
         reader.feed(data)
         while (reply := reader.gets()) is not False:
             if type(reply) is not list:
-                self._drop(str(reply))
+                self.drop(str(reply))
             elif reply[0] == b"smessage":
                 if listener := listeners.get(reply[1]):
                     listener.hear(reply[2])
@@ -149,12 +151,12 @@ class _Link(asyncio.Protocol):
             elif reply[0] == b"sunsubscribe":
                 self._leaving -= 1
                 if self._leaving < 0:
-                    self._drop("the slot has moved")
+                    self.drop("the slot has moved")
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._drop("Redis closed the connection")
+        self.drop("Redis closed the connection")
 
-    def _drop(self, trouble: str) -> None:
+    def drop(self, trouble: str) -> None:
         if not self._lost.is_set():
             self._trouble = trouble
             self._lost.set()

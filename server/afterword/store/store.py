@@ -13,7 +13,7 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, RedisClusterExcept
 
 from afterword.core.config import Config
 from afterword.core.errors import Refused, SetupError
-from afterword.store.connection import Client, RedisUrl, database_of, open_client
+from afterword.store.connection import Client, RedisUrl, database_of, follow_sentinels, open_client
 from afterword.store.keys import Keys
 from afterword.store.scripts import script
 
@@ -36,6 +36,7 @@ class Store:
         self.url = url
         self.client = client
         self.keys = keys
+        self.on_new_primary: Callable[[], None] = lambda: None
         self.partitions = range(keys.partitions)
         self._turns: dict[int, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_IN_FLIGHT))
         shared = config.model_dump(include={"result_ttl", "log_retention", "lease", "notify_grace"})
@@ -51,12 +52,19 @@ class Store:
     @asynccontextmanager
     async def redis(self, partition: int = -1) -> AsyncIterator[Any]:
         """The client, for plain commands on a partition's keys, or by default on the shared ones."""
+        task = asyncio.current_task()
+        assert task is not None
+        cancellations = task.cancelling()
         try:
             async with asyncio.timeout(2 * TIMEOUT) as limit, self._turns[self.lane(partition)]:
                 limit.reschedule(asyncio.get_running_loop().time() + TIMEOUT)
                 yield self.client
         except TROUBLE as error:
             raise _unavailable(error) from error
+        finally:
+            # redis-py can swallow a cancellation that arrives as a command completes or fails.
+            if task.cancelling() > cancellations:
+                raise asyncio.CancelledError
 
     async def call(self, name: str, partition: int, /, **args: Any) -> Result:
         """Runs `lua/<name>.lua` as one atomic step. It may run twice, so every script can be repeated.
@@ -119,7 +127,12 @@ async def open_store(config: Config) -> AsyncIterator[Store]:
         except Refused as refusal:
             cause = str(refusal.__cause__) or "no answer in time"
             raise SetupError(f"Redis at {url} can't be used: {cause}") from None
-        yield Store(config, url, client, Keys(keys.prefix, partitions, keys.database))
+        store = Store(config, url, client, Keys(keys.prefix, partitions, keys.database))
+        following = asyncio.create_task(follow_sentinels(client, lambda: store.on_new_primary()))
+        try:
+            yield store
+        finally:
+            following.cancel()
     finally:
         await client.aclose()
 

@@ -75,6 +75,8 @@ class _Jobs:
 async def _call_end_hooks(shop: Workshop, agent: Agent, run_id: str) -> None:
     with suppress(Refused):  # erased, or Redis is away and the timer will ask again
         run, user = await read_run_and_user(shop.runs.store, run_id)
+        if run["ended_at"] is None:
+            return  # a failover took the ending back, and the next one will ask again
         try:
             await run_end_hooks(agent.app, cast(EndedRun, {**run, "user": user}))
         except Exception:
