@@ -48,6 +48,14 @@ async def test_the_hub_notices_a_black_hole_and_the_client_resumes(stack, user, 
     assert len(view.snapshots) == 1
 
 
+async def test_pings_and_pongs_keep_a_silent_socket_open(stack, user):
+    hub = stack.hub(heartbeat=1)
+    async with hub.client(user) as client:
+        await asyncio.sleep(3.5)
+        await asyncio.wait_for(await client.socket.ping(b"mine"), 30)
+        await client.ok("ping")
+
+
 async def test_a_stalled_reader_is_skipped_and_catches_up(stack, user):
     hub, _ = stack.hub(wait=False), stack.worker(wait=False)
     stack.ready()

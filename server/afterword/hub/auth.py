@@ -2,9 +2,10 @@
 
 import asyncio
 import hmac
+import json
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -26,9 +27,15 @@ log = structlog.get_logger()
 @dataclass(frozen=True, slots=True)
 class Caller:
     user: str
-    claims: dict[str, Any] = field(default_factory=dict)
+    claims_json: bytes = b"{}"
+    """Held for a socket's life, and as a dict it takes several times the room."""
     is_backend: bool = False
     expires_at: float = math.inf
+
+    @property
+    def claims(self) -> dict[str, Any]:
+        claims: dict[str, Any] = json.loads(self.claims_json)
+        return claims
 
 
 class TokenExpired(Refused):
@@ -89,7 +96,7 @@ class Auth:
             raise Refused("unauthorized", f"The token is not valid: {why}.") from None
         except (jwt.PyJWTError, OverflowError) as error:
             raise Refused("unauthorized", f"The token is not valid: {error}.") from None
-        return Caller(check_user(claims["sub"]), jsonable(claims), expires_at=expires_at)
+        return Caller(check_user(claims["sub"]), json.dumps(jsonable(claims)).encode(), expires_at=expires_at)
 
     async def _key_for(self, header: dict[str, Any]) -> tuple[Any, str]:
         """The key decides the algorithm. The token only says which of our keys to try."""

@@ -12,6 +12,7 @@ from prometheus_client import Histogram
 from afterword.core.errors import Refused
 from afterword.core.requests import NewRun
 from afterword.core.submission import Submission
+from afterword.hub.alarms import Alarms
 from afterword.hub.auth import Auth, Caller
 from afterword.hub.feeds import Feeds
 from afterword.store.profiles import apply_claim
@@ -33,6 +34,7 @@ class Hub:
         self.config = runs.store.config
         self.auth = auth
         self.feeds = Feeds(runs.store)
+        self.alarms = Alarms()
         self.leaving = False
         self.long_polls: Counter[str] = Counter()
         self.connections: set[Callable[[], object]] = set()
@@ -40,8 +42,8 @@ class Hub:
 
     async def sign_in(self, token: str) -> Caller:
         caller = await self.auth.verify(token)
-        if "contacts" in caller.claims:
-            await apply_claim(self.store, caller.user, caller.claims["contacts"], caller.claims.get("iat"))
+        if "contacts" in (claims := caller.claims):
+            await apply_claim(self.store, caller.user, claims["contacts"], claims.get("iat"))
         return caller
 
     async def submit(

@@ -49,6 +49,9 @@ class TransportOutlet:
     def is_behind(self) -> bool:
         return self._transport.is_closing() or self._transport.get_write_buffer_size() > self._limit
 
+    def abort(self) -> None:
+        self._transport.abort()
+
     def let_go(self) -> None:
         """Closing a transport waits for its buffer to empty, which a stalled reader's never does."""
         transport = self._transport

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 import structlog
-from aiohttp import WSMsgType, web
+from aiohttp import WSMessage, WSMsgType, web
 
 from afterword.core import requests
 from afterword.core.codec import parse_object
@@ -23,6 +23,7 @@ from afterword.hub.watch import Watch
 
 JSON, MSGPACK = "afterword.v1.json", "afterword.v1.msgpack"
 _HELLO_BYTES = 64 * 1024
+_PING, _PONG = b"\x89\x00", 0x8A
 Frame = dict[str, Any]
 log = structlog.get_logger()
 
@@ -35,13 +36,16 @@ class Close(IntEnum):
     BAD_TOKEN = 4100
 
 
-async def open_socket(request: web.Request, protocols: tuple[str, ...]) -> web.WebSocketResponse:
+async def open_socket(
+    request: web.Request, protocols: tuple[str, ...], *, pings_itself: bool = False
+) -> web.WebSocketResponse:
     config = request.app[HUB].config
     require_allowed_origin(request, config)
     # A frame up to twice the limit is read and refused with `too_large`; a larger one closes the socket.
     socket = web.WebSocketResponse(
         protocols=protocols,
-        heartbeat=config.heartbeat,
+        heartbeat=None if pings_itself else config.heartbeat,
+        autoping=not pings_itself,
         compress=False,
         max_msg_size=2 * config.max_frame_bytes,
         timeout=2,
@@ -49,6 +53,9 @@ async def open_socket(request: web.Request, protocols: tuple[str, ...]) -> web.W
     if not request.headers.get("Sec-WebSocket-Key", "").isascii() or not socket.can_prepare(request):
         raise Refused("bad_request", "This route needs a WebSocket upgrade. Does a proxy strip it?")
     await socket.prepare(request)
+    # The handshake's headers and its parser would stay for the socket's life: a tenth of its memory.
+    socket.headers.clear()
+    request.protocol._parser = None
     return socket
 
 
@@ -60,21 +67,22 @@ def parse_frame(hub: Hub, data: str | bytes, *, signed_in: bool, packed: bool = 
 
 
 async def serve_socket(request: web.Request) -> web.WebSocketResponse:
-    socket = await open_socket(request, (JSON, MSGPACK))
+    socket = await open_socket(request, (JSON, MSGPACK), pings_itself=True)
     if request.transport is None:
         return socket
     connection = _Connection(request.app[HUB], socket, request.transport)
     try:
-        while (message := await socket.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
-            await connection.handle(message.data)
-            del message  # an idle socket would hold its last frame
+        while await connection.take(await socket.receive()):
+            pass
     finally:
         await connection.release()
     return socket
 
 
 class _Connection:
-    __slots__ = ("_alarm", "_caller", "_closing", "_following", "_hub", "_outlet", "_socket")
+    __slots__ = (
+        "_alarm", "_busy", "_caller", "_closes_at", "_closing", "_following", "_hub", "_outlet", "_owes_pong", "_socket"
+    )  # fmt: skip
 
     def __init__(self, hub: Hub, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
         self._hub = hub
@@ -84,9 +92,10 @@ class _Connection:
         self._caller: Caller | None = None
         self._following: dict[str, Subscription | Watch] = {}
         self._closing: asyncio.Task[bool] | None = None
-        self._alarm = asyncio.get_running_loop().call_later(
-            hub.config.hello_timeout, self._close, Close.NO_HELLO
-        )
+        self._closes_at = time.time() + hub.config.hello_timeout
+        self._owes_pong = self._busy = False
+        self._alarm = 0
+        self._sleep()
         hub.connections.add(self._close)
 
     async def release(self) -> None:
@@ -96,7 +105,36 @@ class _Connection:
         if self._closing is not None:
             await self._closing
 
-    async def handle(self, data: str | bytes) -> None:
+    def wake(self) -> None:
+        if time.time() >= self._closes_at:
+            return self._close(Close.NO_HELLO if self._caller is None else Close.TOKEN_EXPIRED)
+        # No pong can be seen during a request, or from a reader that is behind: STALL_TIMEOUT covers that one.
+        can_answer = not self._busy and not self._outlet.is_behind
+        if self._owes_pong and can_answer:
+            return self._outlet.abort()
+        self._owes_pong = can_answer
+        if self._owes_pong:
+            self._outlet.write(_PING)
+        return self._sleep()
+
+    async def take(self, message: WSMessage) -> bool:
+        """False once the socket is closing."""
+        if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+            self._busy = True
+            await self._handle(message.data)
+            self._busy = False
+        elif message.type is WSMsgType.PING:
+            self._outlet.write(bytes((_PONG, len(message.data))) + message.data)
+        elif message.type is not WSMsgType.PONG:
+            return False
+        # Reading no further is what bounds the replies owed to a client that doesn't read.
+        await self._outlet.drain()
+        if self._owes_pong:
+            self._owes_pong = False
+            self._sleep()
+        return True
+
+    async def _handle(self, data: str | bytes) -> None:
         request_id = None
         try:
             packed = isinstance(data, bytes) and self._socket.ws_protocol == MSGPACK
@@ -113,8 +151,6 @@ class _Connection:
         except Exception:
             log.exception("a request failed")
             self._reply(request_id, ok=False, error=Refused("internal", "The hub failed.").as_object())
-        # Reading no further is what bounds the replies owed to a client that doesn't read.
-        await self._outlet.drain()
 
     async def hello(self, frame: Frame) -> Frame | None:
         feeds = self._hub.feeds
@@ -136,9 +172,8 @@ class _Connection:
         elif self._caller.user != caller.user:
             raise Refused("forbidden", "A socket can't change its user.")
         self._caller = caller
-        self._alarm.cancel()
-        left = min(caller.expires_at - time.time(), 1e8)
-        self._alarm = asyncio.get_running_loop().call_later(left, self._close, Close.TOKEN_EXPIRED)
+        self._closes_at = caller.expires_at
+        self._sleep()
         return {"user": caller.user, "heartbeat": self._hub.config.heartbeat}
 
     async def subscribe(self, frame: Frame) -> None:
@@ -198,6 +233,14 @@ class _Connection:
         assert self._caller is not None
         return self._caller.user
 
+    def _sleep(self) -> None:
+        """Until the next ping, the time for its pong, or the time to close, whichever comes first."""
+        alarms, heartbeat = self._hub.alarms, self._hub.config.heartbeat
+        alarms.cancel(self, self._alarm)
+        if self._closing is None:
+            after = heartbeat / 2 if self._owes_pong else heartbeat
+            self._alarm = alarms.set(self, min(after, self._closes_at - time.time()))
+
     def _reply(self, request_id: Any, **fields: Any) -> None:
         if not self._socket.closed:
             self._outlet.send(orjson.dumps({"id": request_id, **fields}))
@@ -217,7 +260,7 @@ class _Connection:
             self._closing = asyncio.create_task(self._socket.close(code=code, message=reason, drain=False))
 
     def _close_output(self) -> None:
-        self._alarm.cancel()
+        self._hub.alarms.cancel(self, self._alarm)
         for session in list(self._following):
             self._leave(session)
         if self._caller is not None:
