@@ -1,4 +1,4 @@
-"""Sends all of a process's writers to the store together: one round trip a tick, one script call a partition."""
+"""Sends all of a process's writers to the store together: one script call a tick."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator

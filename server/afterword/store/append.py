@@ -8,8 +8,9 @@ from typing import Any
 from afterword.core.run import Cause, EndState
 from afterword.store.store import Store
 
-# Lua's stack holds 8,000 values, and a batch puts two on it.
-_BATCHES_PER_CALL = 1000
+# Redis publishes nothing until a script has ended, and serves nobody else.
+_BATCHES_PER_CALL = 500
+Columns = tuple[list[str], list[str], list[str], list[str], list[list[bytes]], dict[str, Any]]
 
 
 @dataclass(slots=True)
@@ -51,30 +52,21 @@ class Appended:
 
 
 async def append(store: Store, batches: Sequence[Batch]) -> Appended:
-    """Writes batches of one lane in one round trip, each whole or not at all. A repeat changes nothing."""
-    by_partition: dict[int, list[Batch]] = defaultdict(list)
-    for batch in batches:
-        by_partition[batch.partition].append(batch)
-    calls = [
-        (partition, _columns(group[start : start + _BATCHES_PER_CALL]))
-        for partition, group in by_partition.items()
-        for start in range(0, len(group), _BATCHES_PER_CALL)
-    ]
+    """Writes batches of one lane, each whole or not at all. A repeat changes nothing."""
     appended = Appended()
-    for result in await store.call_each("append", calls):
-        if result:
+    for start in range(0, len(batches), _BATCHES_PER_CALL):
+        by_partition: dict[int, Columns] = defaultdict(lambda: ([], [], [], [], [], {}))
+        for batch in batches[start : start + _BATCHES_PER_CALL]:
+            runs, paths, fences, following, bodies, notes = by_partition[batch.partition]
+            runs.append(batch.run)
+            paths.append(batch.path)
+            fences.append(batch.fence)
+            following.append(batch.following)
+            bodies.append(batch.bodies)
+            if batch.notes:
+                notes[batch.run] = batch.notes
+        if result := await store.call_across("append", by_partition):
             appended.rejected |= {run: Rejection(**why) for run, why in result.get("rejected", {}).items()}
             appended.answers |= {run: Answer(**how) for run, how in result.get("answers", {}).items()}
             appended.deferred.update(result.get("deferred", ()))
     return appended
-
-
-def _columns(batches: list[Batch]) -> dict[str, Any]:
-    return {
-        "runs": [batch.run for batch in batches],
-        "paths": [batch.path for batch in batches],
-        "fences": [batch.fence for batch in batches],
-        "following": [batch.following for batch in batches],
-        "bodies": [batch.bodies for batch in batches],
-        "notes": {batch.run: batch.notes for batch in batches if batch.notes},
-    }

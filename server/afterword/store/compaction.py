@@ -7,11 +7,12 @@ import orjson
 
 from afterword.core.errors import Refused
 from afterword.core.fold import fold
-from afterword.core.run import expired
-from afterword.store.log import call_on_session, parse_frames
+from afterword.core.run import Event, expired
+from afterword.store.log import call_on_session
 from afterword.store.store import Store
 
 _CHORES_AT_ONCE = 50
+_PAGE_EVENTS = 1024
 _STEP_BYTES = 8 * 1024 * 1024
 
 
@@ -28,8 +29,8 @@ async def do_chores(store: Store, lane: list[int]) -> bool:
 
 async def compact(store: Store, user: str, session: str, expire: str | None = None) -> None:
     """Safe beside any other step: if the session has changed underneath, nothing is stored."""
-    tail = await call_on_session(store, "read_unfolded", user, session, max_bytes=_STEP_BYTES)
-    events = parse_frames(tail["frames"])
+    tail = await call_on_session(store, "read_unfolded", user, session)
+    events = await _read_events(store, user, session, tail["folded"], tail["seq"])
     touched = list({event["run"] for event in events} | ({expire} if expire else set()))
     stored = []
     if touched:
@@ -47,7 +48,20 @@ async def compact(store: Store, user: str, session: str, expire: str | None = No
         session,
         epoch=tail["epoch"],
         revision=tail["revision"],
-        seq=tail["seq"],
+        seq=tail["folded"] + len(events),
         objects={run: orjson.dumps(value) for run, value in runs.items()},
         expire=expire,
     )
+
+
+async def _read_events(store: Store, user: str, session: str, after: int, last: int) -> list[Event]:
+    key, events, size = f"{store.keys.session(user, session)}:log", list[Event](), 0
+    while after + len(events) < last and size < _STEP_BYTES:
+        async with store.redis(store.keys.partition_of_user(user)) as redis:
+            entries = await redis.xrange(key, f"0-{after + len(events) + 1}", f"0-{last}", _PAGE_EVENTS)
+        if not entries:
+            break
+        page = b"[{" + b",{".join([fields[1] for _, fields in entries]) + b"]"
+        events += orjson.loads(page)
+        size += len(page)
+    return events

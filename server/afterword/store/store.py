@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -90,6 +90,13 @@ class Store:
                     raise reply
         return [_unpack(reply) for reply in replies]
 
+    async def call_across(self, name: str, args: Mapping[int, Any]) -> Result:
+        """One call of a script that takes several partitions of one lane, each with its own arguments."""
+        bases = [self.keys.base(partition) for partition in args]
+        arguments = (*bases, _pack(list(args.values())), self._script_config, self.keys.channel_infix)
+        async with self.redis(next(iter(args))):
+            return _unpack(await self._evaluate(name, len(bases), *arguments))
+
     async def due(self, lane: list[int], name: str) -> list[int]:
         """The partitions of a lane whose sorted set of this name has an entry whose time has come."""
         keys = [self.keys.base(partition) + name for partition in lane]
@@ -120,6 +127,7 @@ async def open_store(config: Config) -> AsyncIterator[Store]:
         raise SetupError("Set AFTERWORD_REDIS_URL, as in redis://localhost:6379, or use `afterword dev`.")
     url = RedisUrl(config.redis_url.get_secret_value())
     client = open_client(url)
+    client.set_response_callback("XRANGE", lambda entries, **_: entries)  # a dict for each entry is slow
     try:
         keys = Keys(config.prefix, config.partitions or DEFAULT_PARTITIONS, database_of(client))
         try:

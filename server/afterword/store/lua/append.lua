@@ -1,75 +1,94 @@
---#use clocks
---#use calls
--- The fast path: for each writer in a partition, checks its fence, numbers its events, logs and publishes them.
+-- The fast path: for each writer, checks its fence, numbers its events, logs and publishes them.
 -- A repeated batch changes nothing. A batch with no events only says that its writer is alive.
--- args, as columns: runs, paths, fences (expected), following (the fences afterwards), bodies (lists of events);
---   and notes, by run, for the few batches that do more than add events.
-local runs, fences, following = args.runs, args.fences, args.following
-local stored, time = call('HMGET', base .. 'fences', unpack(runs)), tostring(now)
-local taken, advanced, spoke, beat, result = {}, {}, {}, {}, {}
+-- KEYS: the prefixes of partitions on this server. ARGV[1]: for each of them, as columns, runs, paths, fences
+--   (expected), following (the fences afterwards) and bodies (lists of events); and notes, by run, for the few
+--   batches that do more than add events. ARGV[2]: the settings. ARGV[3]: what channels have after the prefix.
+local call, result = redis.call, {}
+local clock = call('TIME')
+local time = string.format('%d.%03d', clock[1], clock[2] / 1000)
 
 local function report(list, id, value)
   result[list] = result[list] or {}
   result[list][id] = value
 end
 
-local function reject(id, fence)
-  local run = load_run(id) or {}
-  report('rejected', id, { fence = fence or nil, state = run.ending, cause = run.cause, exists = run.id ~= nil })
-end
+-- Defining the libraries costs more than a whole batch does, so only a partition that needs them pays for it.
+local function rare_steps(KEYS, ARGV)
+--#use clocks
+--#use calls
+  local steps = {}
 
-local function apply_notes(run, notes)
-  track_calls(run, notes.opened, notes.closed)
-  if notes.summary then call('HSET', run.key .. ':work', 'summary', notes.summary) end
-  if notes.first_text then call('HSETNX', run.key, 'first_text_at', time) end
-  if notes.milestone then owe_milestone(run, notes.milestone) end
-end
-
-local function look_for_answer(run, question)
-  if run.question == question then return end
-  local key = call('HGET', run.key .. ':work', 'key_of:' .. question)
-  if not key then return reject(run.id) end -- a failover has lost the question
-  local value = call('HGET', run.key .. ':work', 'answer:' .. key)
-  report('answers', run.id, { question = question, value = value or nil, remaining = remaining(run) })
-end
-
-for i = 1, #runs do
-  local id, fence = runs[i], stored[i]
-  if fence == following[i] then
-    beat[#beat + 1] = id
-    beat[#beat + 1] = time
-  elseif fence == fences[i] then
-    local n = #spoke
-    taken[#taken + 1] = i
-    advanced[n + 1], advanced[n + 2], spoke[n + 1], spoke[n + 2] = id, following[i], id, time
-  else
-    reject(id, fence)
+  function steps.reject(id, fence)
+    local run = load_run(id) or {}
+    report('rejected', id, { fence = fence or nil, state = run.ending, cause = run.cause, exists = run.id ~= nil })
   end
+
+  function steps.apply_notes(id, notes)
+    local run = load_run(id)
+    track_calls(run, notes.opened, notes.closed)
+    if notes.summary then call('HSET', run.key .. ':work', 'summary', notes.summary) end
+    if notes.first_text then call('HSETNX', run.key, 'first_text_at', time) end
+    if notes.milestone then owe_milestone(run, notes.milestone) end
+  end
+
+  function steps.look_for_answer(id, question)
+    local run = load_run(id)
+    if run.question == question then return end
+    local key = call('HGET', run.key .. ':work', 'key_of:' .. question)
+    if not key then return steps.reject(id) end -- a failover has lost the question
+    local value = call('HGET', run.key .. ':work', 'answer:' .. key)
+    report('answers', id, { question = question, value = value or nil, remaining = remaining(run) })
+  end
+
+  return steps
 end
 
 -- A full Redis refuses a script's first write or none. Its writers must still hear of a stop or an answer.
-local function is_refused(...)
+local function try_to_set(...)
   local outcome = redis.pcall('HSET', ...)
-  if type(outcome) ~= 'table' then return false end
-  return outcome.err:find('OOM', 1, true) or error(outcome)
+  return type(outcome) ~= 'table' or not (outcome.err:find('OOM', 1, true) or error(outcome))
 end
 
-if #taken > 0 and is_refused(base .. 'fences', unpack(advanced)) then
-  for _, i in ipairs(taken) do report('deferred', runs[i], true) end
-elseif #taken > 0 then
-  local logs, channels = base .. 'u:', base .. config.channel
-  call('HSET', base .. 'spoke', unpack(spoke))
-  for _, i in ipairs(taken) do
-    local log, channel = logs .. args.paths[i] .. ':log', channels .. args.paths[i]
-    for _, body in ipairs(args.bodies[i]) do
-      call('SPUBLISH', channel, '{"seq":' .. call('XADD', log, '0-*', 'e', body):sub(3) .. ',' .. body)
+local function append(base, columns)
+  local runs, paths, fences, following, bodies, notes = unpack(columns)
+  local stored = call('HMGET', base .. 'fences', unpack(runs))
+  local taken, advanced, spoke, beat, rejected = {}, {}, {}, {}, {}
+  for i = 1, #runs do
+    local id, fence = runs[i], stored[i]
+    if fence == following[i] then
+      beat[#beat + 1] = id
+      beat[#beat + 1] = time
+    elseif fence == fences[i] then
+      local n = #spoke
+      taken[#taken + 1] = i
+      advanced[n + 1], advanced[n + 2], spoke[n + 1], spoke[n + 2] = id, following[i], id, time
+    else
+      rejected[id] = fence
     end
-    if args.notes[runs[i]] then apply_notes(load_run(runs[i]), args.notes[runs[i]]) end
+  end
+  local rare = (next(rejected) or next(notes)) and rare_steps({ base }, { cmsgpack.pack {}, ARGV[2] })
+
+  if #taken > 0 and try_to_set(base .. 'fences', unpack(advanced)) then
+    local logs, channels = base .. 'u:', base .. ARGV[3]
+    call('HSET', base .. 'spoke', unpack(spoke))
+    for k = 1, #taken do
+      local i = taken[k]
+      local log, channel, events = logs .. paths[i] .. ':log', channels .. paths[i], bodies[i]
+      for e = 1, #events do
+        call('SPUBLISH', channel, '{"seq":' .. call('XADD', log, '0-*', 'e', events[e]):sub(3) .. ',' .. events[e])
+      end
+      if notes[runs[i]] then rare.apply_notes(runs[i], notes[runs[i]]) end
+    end
+  else
+    for _, i in ipairs(taken) do report('deferred', runs[i], true) end
+  end
+  if #beat > 0 then try_to_set(base .. 'beat', unpack(beat)) end
+
+  for id, fence in pairs(rejected) do rare.reject(id, fence) end
+  for id, noted in pairs(notes) do
+    if noted.asking and rejected[id] == nil then rare.look_for_answer(id, noted.asking) end
   end
 end
-if #beat > 0 then is_refused(base .. 'beat', unpack(beat)) end
 
-for id, notes in pairs(args.notes) do
-  if notes.asking and not (result.rejected and result.rejected[id]) then look_for_answer(load_run(id), notes.asking) end
-end
-return reply(result)
+for i, columns in ipairs(cmsgpack.unpack(ARGV[1])) do append(KEYS[i], columns) end
+return cmsgpack.pack(result)
