@@ -127,7 +127,7 @@ async def open_store(config: Config) -> AsyncIterator[Store]:
         raise SetupError("Set AFTERWORD_REDIS_URL, as in redis://localhost:6379, or use `afterword dev`.")
     url = RedisUrl(config.redis_url.get_secret_value())
     client = open_client(url)
-    client.set_response_callback("XRANGE", lambda entries, **_: entries)  # a dict for each entry is slow
+    client.set_response_callback("XRANGE", lambda response, **_: response)  # a dict for each entry is slow
     try:
         keys = Keys(config.prefix, config.partitions or DEFAULT_PARTITIONS, database_of(client))
         try:
