@@ -7,7 +7,7 @@ from tests.harness.agents import tokens
 from tests.harness.processes import until
 from tests.harness.relay import Relay
 from tests.harness.servers import Single
-from tests.harness.stack import Stack
+from tests.harness.stack import Stack, token
 
 
 @pytest.fixture
@@ -178,3 +178,18 @@ async def test_a_question_that_redis_has_lost_is_asked_again_and_harms_no_neighb
         server.pipeline().hdel(key, "question", "paused_at").hdel(f"{key}:work", "key_of:q1").execute()
         await view.sees(run, lambda it: it["attempt"] == 2 and it["state"] == "waiting")
     assert (await hub.ended(user, neighbour))["text"] == tokens(0, 60)
+
+
+async def test_a_request_that_crosses_the_hubs_goodbye_is_sent_elsewhere_too(redis, hub, user):
+    run = await hub.submit(user, "play", [["gate", "never"]])
+    async with hub.client(user) as client:
+        redis.servers[0].freeze()
+        reader, writer = await asyncio.open_connection("127.0.0.1", hub.port)
+        headers = f"Host: hub\r\nAuthorization: Bearer {token(user)}"
+        writer.write(f"GET /v1/runs/{run}?wait=30 HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+        assert (await hub.http("GET", "/healthz")).status == 200  # by now it has the earlier request
+        hub.terminate()
+        assert await client.closed() == 4000
+    redis.servers[0].thaw()
+    assert b"This hub is restarting" in await reader.read()
+    writer.close()

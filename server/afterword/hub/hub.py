@@ -1,5 +1,6 @@
 """What every transport shares: who may do what, and the hub's parts."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -39,6 +40,12 @@ class Hub:
         self.long_polls: Counter[str] = Counter()
         self.connections: set[Callable[[], object]] = set()
         """For each long-lived connection, how to tell it to reconnect elsewhere."""
+
+    def hold(self, send_elsewhere: Callable[[], object]) -> None:
+        """Adds to `connections`. One whose handshake ends after the goodbyes have begun gets its own."""
+        self.connections.add(send_elsewhere)
+        if self.leaving:
+            asyncio.get_running_loop().call_soon(send_elsewhere)
 
     async def sign_in(self, token: str) -> Caller:
         caller = await self.auth.verify(token)

@@ -100,7 +100,7 @@ async def get_run(hub: Hub, caller: Caller, run: str, query: Wait) -> RunObject:
         raise Refused("rate_limited", f"This user already has {limit} long polls on this hub.")
     seconds = min(query.wait, _LONGEST_WAIT, caller.expires_at - time.time())
     waiting = asyncio.create_task(wait_for_end(hub.feeds, caller.user, found, seconds))
-    hub.connections.add(waiting.cancel)
+    hub.hold(waiting.cancel)
     hub.long_polls[caller.user] += 1
     try:
         await asyncio.wait([waiting])

@@ -96,7 +96,7 @@ class _Connection:
         self._owes_pong = self._busy = False
         self._alarm = 0
         self._sleep()
-        hub.connections.add(self._close)
+        hub.hold(self._close)
 
     async def release(self) -> None:
         self._hub.connections.discard(self._close)

@@ -50,7 +50,7 @@ class EventStream(TransportOutlet):
 
         expiry = loop.call_later(min(self._caller.expires_at - time.time(), 1e8), end)
         heartbeat = asyncio.create_task(self._beat())
-        self._hub.connections.add(end)
+        self._hub.hold(end)
         try:
             yield over
         finally:

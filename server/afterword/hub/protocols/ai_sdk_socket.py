@@ -88,7 +88,7 @@ class _Connection:
         self._user: str | None = None
         self._held = ExitStack()
         self._alarm = self._loop.call_later(hub.config.hello_timeout, self._close, Close.NO_HELLO)
-        hub.connections.add(self._close)
+        hub.hold(self._close)
 
     async def release(self) -> None:
         self._hub.connections.discard(self._close)
