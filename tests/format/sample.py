@@ -6,8 +6,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from afterword.store.compaction import compact
 from afterword.store.store import FORMAT, open_store
+from tests.harness.chores import compact
 from tests.harness.processes import until
 from tests.harness.servers import Single
 from tests.harness.stack import Stack

@@ -7,8 +7,8 @@ import pytest
 
 from afterword.store import log
 from afterword.store.append import Batch, append
-from afterword.store.compaction import compact
 from afterword.store.keys import session_path
+from tests.harness.chores import compact
 from tests.harness.processes import until
 from tests.notify.desk import settings
 

@@ -7,10 +7,10 @@ import pytest
 from afterword.core.submission import Submission
 from afterword.core.texts import Texts
 from afterword.producer.batcher import open_batcher
-from afterword.store.compaction import compact
 from afterword.store.log import list_sessions, read_run, read_snapshot
 from afterword.store.runs import Runs
 from afterword.store.store import open_store
+from tests.harness.chores import compact
 from tests.harness.servers import Single
 from tests.harness.stack import Stack
 

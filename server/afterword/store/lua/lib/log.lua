@@ -19,8 +19,9 @@ end
 local function generation() return call('GET', base .. 'generation') or next_generation() end
 
 -- The replication id changes with each restart and promotion, which is when confirmed writes can be lost.
+local server
 local function epoch_of(key)
-  local server = call('INFO', 'replication'):match('master_replid:(%x%x%x%x%x%x%x%x)')
+  server = server or call('INFO', 'replication'):match('master_replid:(%x%x%x%x%x%x%x%x)')
   return (call('HGET', key, 'generation') or generation()) .. '.' .. server
 end
 

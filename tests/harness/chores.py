@@ -1,0 +1,10 @@
+from afterword.store.compaction import do_chores
+from afterword.store.keys import escape
+
+
+async def compact(store, user, session, expire=None):
+    """Brings a session's fold forward, or a run's expiry, and does it."""
+    partition = store.keys.partition_of_user(user)
+    chore = f"expire:{expire}" if expire else f"fold:{escape(user)}:{escape(session)}"
+    await store.client.zadd(store.keys.base(partition) + "chores", {chore: 0})
+    await do_chores(store, [partition])
