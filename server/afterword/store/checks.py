@@ -11,9 +11,9 @@ from redis.exceptions import NoScriptError, ResponseError
 
 from afterword.core.config import Config
 from afterword.core.errors import SetupError
-from afterword.store.connection import Client, RedisUrl, database_of, open_client
+from afterword.store.connection import TIMEOUT, TROUBLE, Client, RedisUrl, database_of, open_client
 from afterword.store.keys import Keys
-from afterword.store.store import DEFAULT_PARTITIONS, TIMEOUT, TROUBLE
+from afterword.store.store import DEFAULT_PARTITIONS
 
 _NEARLY_FULL = 0.9
 Command = Callable[..., Awaitable[Any]]

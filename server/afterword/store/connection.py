@@ -2,11 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, cast
 from urllib.parse import quote, unquote, urlsplit
 
+import hiredis
 from redis.asyncio import ConnectionPool, Redis, RedisCluster
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.connection import AbstractConnection
@@ -14,11 +15,14 @@ from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
-from redis.exceptions import RedisError
+from redis.exceptions import RedisClusterException, RedisError
 
 from afterword.core.errors import SetupError
 
 Client = Redis | RedisCluster
+TIMEOUT = 5.0
+TROUBLE = (RedisError, RedisClusterException, OSError)
+pack_command = cast(Callable[[tuple[str | bytes | int, ...]], bytes], hiredis.pack_command)
 SCHEMES = ("redis", "rediss", "unix", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster")
 _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/]*)(?::(?P<password>.*))?@)?(?P<place>[^@]*)")
 # Callers bound how many commands are in flight; redis-py's own bound raises instead of waiting.
@@ -126,8 +130,24 @@ def database_of(client: Client) -> int:
     )
 
 
-async def own_connection(client: Client, key: str) -> AbstractConnection:
-    """A new connection, outside the pool, to the primary that holds this key."""
+@asynccontextmanager
+async def taken_over(
+    client: Client, key: str, protocol: asyncio.Protocol
+) -> AsyncIterator[asyncio.Transport]:
+    """A new connection to the primary that holds this key. redis-py makes it, and `protocol` reads it."""
+    async with asyncio.timeout(TIMEOUT):
+        connection = await _own_connection(client, key)
+    transport: asyncio.Transport = cast(Any, connection)._writer.transport
+    transport.set_protocol(protocol)
+    try:
+        yield transport
+    finally:
+        transport.set_protocol(asyncio.Protocol())
+        transport.abort()
+        await connection.disconnect(nowait=True)
+
+
+async def _own_connection(client: Client, key: str) -> AbstractConnection:
     connection: AbstractConnection
     if isinstance(client, RedisCluster):
         await client.exists(key)  # follows a redirect, which brings the slot map up to date

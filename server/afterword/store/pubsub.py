@@ -6,20 +6,18 @@ as sending the frame does. So it only makes the connection, and this takes the t
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol, cast
+from typing import Protocol
 
 import hiredis
 import structlog
 
 from afterword.core.errors import Refused
-from afterword.store.connection import own_connection
-from afterword.store.store import TIMEOUT, TROUBLE, Store
+from afterword.store.connection import TIMEOUT, TROUBLE, pack_command, taken_over
+from afterword.store.store import Store
 
 _PING_EVERY = 2.0
-_pack = cast(Callable[[tuple[bytes, ...]], bytes], hiredis.pack_command)
-_PING = _pack((b"PING",))
+_PING = pack_command((b"PING",))
 log = structlog.get_logger()
 
 
@@ -79,12 +77,12 @@ class _Link(asyncio.Protocol):
 
     def listen(self, channel: bytes, listener: Listener) -> None:
         self._listeners[channel] = listener
-        self._send(_pack((b"SSUBSCRIBE", channel)))
+        self._send(pack_command((b"SSUBSCRIBE", channel)))
 
     def leave(self, channel: bytes) -> None:
         del self._listeners[channel]
         self._leaving += 1
-        self._send(_pack((b"SUNSUBSCRIBE", channel)))
+        self._send(pack_command((b"SUNSUBSCRIBE", channel)))
 
     async def ping(self) -> None:
         if self._transport is None or self._lost.is_set():
@@ -107,33 +105,30 @@ class _Link(asyncio.Protocol):
             await asyncio.sleep(0.1)
 
     async def _serve_one_connection(self) -> None:
+        async with taken_over(self._store.client, self._anchor, self) as transport:
+            self._transport, self._reader, self._leaving = transport, hiredis.Reader(), 0
+            self._lost.clear()
+            try:
+                await self._subscribe_and_watch()
+            finally:
+                self.drop("closed")
+                self._transport = None
+
+    async def _subscribe_and_watch(self) -> None:
+        # The anchor makes an idle hub a subscriber too, so that it finds out when it can't be one.
+        channels = (self._anchor.encode(), *self._listeners)
+        self._send(b"".join(pack_command((b"SSUBSCRIBE", channel)) for channel in channels))
         async with asyncio.timeout(TIMEOUT):
-            connection = await own_connection(self._store.client, self._anchor)
-        transport: asyncio.Transport = cast(Any, connection)._writer.transport
-        self._transport, self._reader, self._leaving = transport, hiredis.Reader(), 0
-        self._lost.clear()
-        transport.set_protocol(self)
-        try:
-            # The anchor makes an idle hub a subscriber too, so that it finds out when it can't be one.
-            channels = (self._anchor.encode(), *self._listeners)
-            self._send(b"".join(_pack((b"SSUBSCRIBE", channel)) for channel in channels))
+            await self.ping()
+        self.up.set()
+        for listener in list(self._listeners.values()):
+            listener.missed()
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PING_EVERY):
+                    await self._lost.wait()
             async with asyncio.timeout(TIMEOUT):
                 await self.ping()
-            self.up.set()
-            for listener in list(self._listeners.values()):
-                listener.missed()
-            while True:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_PING_EVERY):
-                        await self._lost.wait()
-                async with asyncio.timeout(TIMEOUT):
-                    await self.ping()
-        finally:
-            self.drop("closed")
-            self._transport = None
-            transport.set_protocol(asyncio.Protocol())
-            transport.abort()
-            await connection.disconnect(nowait=True)
 
     def data_received(self, data: bytes) -> None:
         # Until every listener has been told what it `missed`, a message may belong to another epoch.

@@ -14,8 +14,8 @@ import structlog
 from docket import Docket, Worker
 
 from afterword.core.errors import Refused
-from afterword.store.connection import queue_url
-from afterword.store.store import TIMEOUT, TROUBLE, Store, patiently
+from afterword.store.connection import TIMEOUT, TROUBLE, queue_url
+from afterword.store.store import Store, patiently
 
 Handler = Callable[[str, str], Awaitable[None]]
 log = structlog.get_logger()

@@ -8,20 +8,26 @@ from typing import Any, TypeVar
 
 import msgpack
 import structlog
-from redis.asyncio import RedisCluster
-from redis.exceptions import NoScriptError, OutOfMemoryError, RedisClusterException, RedisError, ResponseError
+from redis.exceptions import NoScriptError, OutOfMemoryError, ResponseError
 
 from afterword.core.config import Config
 from afterword.core.errors import Refused, SetupError
-from afterword.store.connection import Client, RedisUrl, database_of, follow_sentinels, open_client
+from afterword.store.connection import (
+    TIMEOUT,
+    TROUBLE,
+    Client,
+    RedisUrl,
+    database_of,
+    follow_sentinels,
+    open_client,
+)
 from afterword.store.keys import Keys
 from afterword.store.scripts import script
+from afterword.store.shortcut import Shortcut
 
 FORMAT = 1
 DEFAULT_PARTITIONS = 16
-TIMEOUT = 5.0
 _IN_FLIGHT = 32
-TROUBLE = (RedisError, RedisClusterException, OSError)
 
 Result = dict[str, Any]
 T = TypeVar("T")
@@ -37,6 +43,7 @@ class Store:
         self.client = client
         self.keys = keys
         self.on_new_primary: Callable[[], None] = lambda: None
+        self.shortcut = Shortcut()
         self.partitions = range(keys.partitions)
         self._turns: dict[int, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_IN_FLIGHT))
         shared = config.model_dump(include={"result_ttl", "log_retention", "lease", "notify_grace"})
@@ -60,6 +67,7 @@ class Store:
                 limit.reschedule(asyncio.get_running_loop().time() + TIMEOUT)
                 yield self.client
         except TROUBLE as error:
+            self.shortcut.drop()  # it may be the connection that has gone silent
             raise _unavailable(error) from error
         finally:
             # redis-py can swallow a cancellation that arrives as a command completes or fails.
@@ -72,23 +80,12 @@ class Store:
         None arrives as nil, and nil comes back as a missing key. An empty table comes back as a list.
         """
         async with self.redis(partition):
-            return _unpack(await self._evaluate(name, *self._arguments(partition, args)))
+            base = self.keys.base(partition)
+            return _unpack(await self._evaluate(name, 1, base, _pack(args), self._script_config))
 
     async def call_each(self, name: str, calls: Sequence[tuple[int, dict[str, Any]]]) -> list[Result]:
-        """One script on several partitions of one lane, in one round trip. If it raises, some may have run."""
-        if len(calls) <= 1 or isinstance(self.client, RedisCluster):
-            return [await self.call(name, partition, **args) for partition, args in calls]
-        async with self.redis(calls[0][0]):
-            pipeline = self.client.pipeline(transaction=False)
-            for partition, args in calls:
-                pipeline.evalsha(script(name).sha, *self._arguments(partition, args))
-            replies = await pipeline.execute(raise_on_error=False)
-            for index, reply in enumerate(replies):
-                if isinstance(reply, NoScriptError):
-                    replies[index] = await self._evaluate(name, *self._arguments(*calls[index]))
-                elif isinstance(reply, Exception):
-                    raise reply
-        return [_unpack(reply) for reply in replies]
+        """One script on several partitions at once. If it raises, some may have run."""
+        return await asyncio.gather(*(self.call(name, partition, **args) for partition, args in calls))
 
     async def call_across(self, name: str, args: Mapping[int, Any]) -> Result:
         """One call of a script that takes several partitions of one lane, each with its own arguments."""
@@ -109,15 +106,18 @@ class Store:
             await redis.hsetnx(self.keys.shared("format"), "version", FORMAT)
             await redis.hsetnx(self.keys.shared("format"), "partitions", self.keys.partitions)
 
+    def follow_new_primary(self) -> None:
+        self.shortcut.drop()
+        self.on_new_primary()
+
     async def _evaluate(self, name: str, *arguments: Any) -> Any:
+        if (reply := await self.shortcut.call("EVALSHA", script(name).sha, *arguments)) is not None:
+            return reply
         client: Any = self.client
         try:
             return await client.evalsha(script(name).sha, *arguments)
         except NoScriptError:
             return await client.eval(script(name).source, *arguments)
-
-    def _arguments(self, partition: int, args: dict[str, Any]) -> tuple[int, str, bytes, bytes]:
-        return 1, self.keys.base(partition), _pack(args), self._script_config
 
 
 @asynccontextmanager
@@ -136,11 +136,15 @@ async def open_store(config: Config) -> AsyncIterator[Store]:
             cause = str(refusal.__cause__) or "no answer in time"
             raise SetupError(f"Redis at {url} can't be used: {cause}") from None
         store = Store(config, url, client, Keys(keys.prefix, partitions, keys.database))
-        following = asyncio.create_task(follow_sentinels(client, lambda: store.on_new_primary()))
+        upkeep = [asyncio.create_task(follow_sentinels(client, store.follow_new_primary))]
+        if not url.is_cluster:  # there, redis-py must see a node go silent, or it keeps its old slot map
+            upkeep.append(asyncio.create_task(store.shortcut.stay_connected(client)))
         try:
             yield store
         finally:
-            following.cancel()
+            for task in upkeep:
+                task.cancel()
+            await asyncio.wait(upkeep)
     finally:
         await client.aclose()
 
