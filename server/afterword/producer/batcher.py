@@ -14,6 +14,7 @@ from afterword.store.store import Store
 
 # A quiet writer checks in this often. That renews its lease, and is how it hears of a stop or an answer.
 _CHECK_EVERY = 0.2
+_TIMER_SLACK = 0.002
 log = structlog.get_logger()
 
 
@@ -82,7 +83,8 @@ class _Lane:
             now, due, self._at_once = loop.time(), self._at_once, set()
             if self._at_tick and now >= self._tick_at:
                 due, self._at_tick = due | self._at_tick, set()
-                self._tick_at = now + self._store.config.flush_interval
+                # Counted from when the tick was due, or a timer's lateness would add to every interval.
+                self._tick_at = max(self._tick_at, now - _TIMER_SLACK) + self._store.config.flush_interval
             heard |= due
             if now >= check_at:
                 due, heard = due | (self.writers - heard), set()
