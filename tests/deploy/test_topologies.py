@@ -11,6 +11,10 @@ from tests.harness.processes import free_port
 from tests.harness.servers import Single, start_redis
 from tests.harness.stack import Stack
 
+# As docs/deployment.md has them.
+RULES = ["~afterword:*", "&afterword:*", "+@all", "-@dangerous", "+info"]
+CLUSTER_RULES = ["~{afterword:*", "&{afterword:*"]
+
 
 @pytest.mark.parametrize("shape", ["sentinel", "cluster"])
 async def test_a_failover_during_streaming_leaves_no_hole(tmp_path, folder, user, shape):
@@ -45,14 +49,7 @@ async def test_valkey_with_tls_and_an_acl_user_held_to_its_prefix(tmp_path, fold
         closing(Single(tmp_path, *tls, valkey=True)) as redis,
         Stack(redis, folder, redis_url=url, prefix="afterword") as stack,
     ):
-        rules = [
-            "~afterword:*",
-            "&afterword:*",
-            "+@all",
-            "-@dangerous",
-            "+info",
-        ]  # as docs/deployment.md has them
-        redis.servers[0].client.execute_command("ACL", "SETUSER", "chat", "on", f">{password}", *rules)
+        redis.servers[0].client.execute_command("ACL", "SETUSER", "chat", "on", f">{password}", *RULES)
         hub, worker = stack.hub(wait=False), stack.worker(wait=False)
         stack.ready()
         async with hub.client(user) as client:
@@ -62,3 +59,15 @@ async def test_valkey_with_tls_and_an_acl_user_held_to_its_prefix(tmp_path, fold
             ] == tokens(0, 50)
         assert redis.servers[0].client.acl_log() == []
         assert password not in hub.log + worker.log
+
+
+async def test_a_cluster_with_an_acl_user_held_to_its_prefix(tmp_path, folder, user):
+    with closing(start_redis(tmp_path, "cluster")) as redis:
+        for server in redis.servers:
+            server.client.execute_command("ACL", "SETUSER", "chat", "on", ">secret", *RULES, *CLUSTER_RULES)
+        url = redis.url.replace("://", "://chat:secret@")
+        with Stack(redis, folder, redis_url=url, prefix="afterword") as stack:
+            hub, _ = stack.hub(wait=False), stack.worker(wait=False)
+            stack.ready()
+            assert (await hub.ended(user, await hub.submit(user, "echo", "Hello.")))["text"] == "Hello."
+        assert [entry for server in redis.servers for entry in server.client.acl_log()] == []
