@@ -106,6 +106,7 @@ def _rows(results: Results) -> Iterator[tuple[str, str, Callable[[], Cells]]]:
         yield row(f"Redis memory once trimmed, {words}", "≤ 2 × text + 2 KB", _stored, which)
     for what, words in (("conversations", "conversations"), ("length", "answer length")):
         yield row(f"CPU per token at ten times the {words}", "≤ 1.25 × the base", _scale, what)
+    yield row("CPU per token at the highest rate held", "", _scale_while_held)
 
 
 def _cost(results: Results, peer: str, limit: float, parts: list[str]) -> Cells:
@@ -187,6 +188,14 @@ def _scale(results: Results, what: str) -> Cells:
     shown = f"{number(scaled['cpu_us_per_token'])} µs, p99 {number(scaled['p99_ms'])} ms{_saturation(scaled)}"
     met = ratio <= 1.25 and _is_sound(scaled)
     return Cells(shown, f"base: {number(base['cpu_us_per_token'])} µs", f"{ratio:.2f}", met)
+
+
+def _scale_while_held(results: Results) -> Cells:
+    rate, base = _pair(results, "rate/afterword", "cpu/afterword")
+    step = max((it for it in rate["steps"] if it["held"]), key=lambda it: it["conversations"])
+    cost, usual = step["cpu_us_per_token"], base["cpu_us_per_token"]
+    shown = f"{number(cost)} µs, p99 {number(step['p99_ms'])} ms, at {step['conversations']:,} conversations"
+    return Cells(shown, f"base: {number(usual)} µs", f"{cost / usual:.2f}")
 
 
 def _pair(results: Results, first: str, second: str) -> tuple[Figures, Figures]:
