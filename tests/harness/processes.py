@@ -14,18 +14,28 @@ from afterword.cli.children import follow_parent
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = float(os.environ.get("TEST_PATIENCE", 30))
+_claims = []
 
 
 def free_port():
-    """Below the range that outgoing connections draw from, so that a restart gets its port back."""
+    """Below the range that outgoing connections draw from, so that a restart gets its port back.
+
+    Its server takes a while to bind it, so the UDP port of that number is held as a claim that all processes see.
+    """
     while True:
-        port = random.SystemRandom().randrange(10_000, 22_000)
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        return port
+        address = "127.0.0.1", random.SystemRandom().randrange(10_000, 22_000)
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(address)
+            with socket.socket() as probe:
+                probe.bind(address)
+        except OSError:
+            claim.close()
+            continue
+        _claims.append(claim)
+        if len(_claims) > 64:
+            _claims.pop(0).close()
+        return address[1]
 
 
 def wait_for(condition, what="a condition", timeout=PATIENCE):
