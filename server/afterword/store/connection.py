@@ -134,9 +134,9 @@ def database_of(client: Client) -> int:
 async def taken_over(
     client: Client, key: str, protocol: asyncio.Protocol
 ) -> AsyncIterator[asyncio.Transport]:
-    """A new connection to the primary that holds this key. redis-py makes it, and `protocol` reads it."""
+    """An `own_connection` that `protocol` reads in place of redis-py."""
     async with asyncio.timeout(TIMEOUT):
-        connection = await _own_connection(client, key)
+        connection = await own_connection(client, key)
     transport: asyncio.Transport = cast(Any, connection)._writer.transport
     transport.set_protocol(protocol)
     try:
@@ -147,7 +147,8 @@ async def taken_over(
         await connection.disconnect(nowait=True)
 
 
-async def _own_connection(client: Client, key: str) -> AbstractConnection:
+async def own_connection(client: Client, key: str) -> AbstractConnection:
+    """A new connection, outside the pool, to the primary that holds this key."""
     connection: AbstractConnection
     if isinstance(client, RedisCluster):
         await client.exists(key)  # follows a redirect, which brings the slot map up to date

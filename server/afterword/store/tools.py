@@ -1,11 +1,13 @@
 """What is stored of tool calls: a run's writes, and each user's last good results."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import orjson
 
 from afterword.store.log import call_on_run
+from afterword.store.replicas import wait_for_replica
 from afterword.store.store import Store
 
 CACHED_PER_USER = 200
@@ -40,7 +42,13 @@ async def recall(store: Store, run: str, name: str) -> Cached | None:
 async def begin_write(store: Store, run: str, token: str, write: Write) -> bool:
     """False if the token no longer holds the run."""
     record = orjson.dumps({"tool": write.tool, "call": write.call})
-    return not await call_on_run(store, "write_begin", run, token=token, key=write.key, record=record)
+    begin = partial(call_on_run, store, "write_begin", run, token=token, key=write.key, record=record)
+    result = await begin()
+    if result.get("has_replica"):
+        # If a failover lost this record, the next attempt would execute the write again.
+        await wait_for_replica(store, store.keys.partition_of_run(run))
+        result = await begin()  # the run may have been stopped meanwhile, or the primary replaced
+    return "stopped" not in result
 
 
 async def drop_write(store: Store, run: str, token: str, key: str) -> None:

@@ -1,0 +1,52 @@
+import asyncio
+from contextlib import closing
+from functools import partial
+
+import pytest
+
+from afterword.core.submission import Submission
+from afterword.core.texts import Texts
+from afterword.store import replicas
+from afterword.store.runs import Runs
+from afterword.store.store import open_store
+from afterword.store.tools import Write, begin_write
+from tests.harness.processes import until, wait_for
+from tests.harness.servers import Server, Single
+from tests.harness.stack import Stack
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with closing(Single(tmp_path)) as redis:
+        redis.servers.append(Server(tmp_path, "--replicaof", "127.0.0.1", redis.servers[0].port))
+        wait_for(redis.is_whole, "the replica")
+        yield redis
+
+
+@pytest.fixture
+async def begin(redis, tmp_path):
+    async with open_store(Stack(redis, tmp_path).config()) as store:
+        job = await Runs(store, Texts.load(None), None).submit(
+            Submission(user="u", session="s", agent="a"), None
+        )
+        yield partial(begin_write, store, job.run, job.fence.partition(":")[0], Write("k", "order", "c1"))
+
+
+async def test_a_write_waits_until_a_replica_knows_of_it(redis, begin, monkeypatch):
+    monkeypatch.setattr(replicas, "_PATIENCE", 60)
+    primary, replica = redis.servers
+    replica.freeze()
+    beginning = asyncio.create_task(begin())
+    await until(lambda: primary.client.info("clients")["blocked_clients"])
+    assert not beginning.done()
+    replica.thaw()
+    assert await beginning
+    primary.kill()
+    [work] = replica.client.keys("*:work")
+    assert replica.client.hexists(work, "write:k")
+
+
+async def test_a_stuck_replica_stops_no_write(redis, begin, monkeypatch):
+    monkeypatch.setattr(replicas, "_PATIENCE", 0.1)
+    redis.servers[1].freeze()
+    assert await begin()
