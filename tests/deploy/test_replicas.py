@@ -11,15 +11,20 @@ from afterword.store.runs import Runs
 from afterword.store.store import open_store
 from afterword.store.tools import Write, begin_write
 from tests.harness.processes import until, wait_for
-from tests.harness.servers import Server, Single
+from tests.harness.servers import Sentinel, Server, Single
 from tests.harness.stack import Stack
 
 
+def replicated(folder):
+    redis = Single(folder)
+    redis.servers.append(Server(folder, "--replicaof", "127.0.0.1", redis.servers[0].port))
+    wait_for(redis.is_whole, "the replica")
+    return redis
+
+
 @pytest.fixture
-def redis(tmp_path):
-    with closing(Single(tmp_path)) as redis:
-        redis.servers.append(Server(tmp_path, "--replicaof", "127.0.0.1", redis.servers[0].port))
-        wait_for(redis.is_whole, "the replica")
+def redis(request, tmp_path):
+    with closing(getattr(request, "param", replicated)(tmp_path)) as redis:
         yield redis
 
 
@@ -36,7 +41,7 @@ async def test_a_write_waits_until_a_replica_knows_of_it(redis, begin, monkeypat
     monkeypatch.setattr(replicas, "_PATIENCE", 60)
     primary, replica = redis.servers
     replica.freeze()
-    beginning = asyncio.create_task(begin())
+    beginning = asyncio.create_task(begin(120))
     await until(lambda: primary.client.info("clients")["blocked_clients"])
     assert not beginning.done()
     replica.thaw()
@@ -46,7 +51,18 @@ async def test_a_write_waits_until_a_replica_knows_of_it(redis, begin, monkeypat
     assert replica.client.hexists(work, "write:k")
 
 
-async def test_a_stuck_replica_stops_no_write(redis, begin, monkeypatch):
-    monkeypatch.setattr(replicas, "_PATIENCE", 0.1)
+async def test_a_stuck_replica_stops_no_write(redis, begin):
     redis.servers[1].freeze()
-    assert await begin()
+    assert await begin(0.2)
+
+
+@pytest.mark.parametrize("redis", [Sentinel], indirect=True)
+async def test_a_write_waits_on_a_primary_whose_replica_was_promoted(redis, begin, monkeypatch):
+    monkeypatch.setattr(replicas, "_PATIENCE", 60)
+    primary, replica = redis.servers
+    replica.client.execute_command("REPLICAOF", "NO", "ONE")
+    await until(lambda: primary.replication["connected_slaves"] == 0)
+    beginning = asyncio.create_task(begin(120))
+    await until(lambda: primary.client.info("clients")["blocked_clients"])
+    assert not beginning.done()
+    beginning.cancel()

@@ -57,6 +57,10 @@ class RedisUrl:
         return self.scheme.endswith("+cluster")
 
     @property
+    def is_sentinel(self) -> bool:
+        return self.scheme.endswith("+sentinel")
+
+    @property
     def hosts(self) -> list[str]:
         return re.split("[/?]", self._place)[0].split(",")
 
@@ -70,7 +74,7 @@ def queue_url(url: RedisUrl, client: Client, key: str) -> str:
 
 
 def _pool(url: RedisUrl, **options: Any) -> ConnectionPool:
-    if not url.scheme.endswith("+sentinel"):
+    if not url.is_sentinel:
         return ConnectionPool.from_url(url.reveal(), **options)
     from docket._redis_sentinel import OwnedSentinelConnectionPool, parse_sentinel_url
 

@@ -39,14 +39,15 @@ async def recall(store: Store, run: str, name: str) -> Cached | None:
     return Cached(found["value"], found["age"]) if found else None
 
 
-async def begin_write(store: Store, run: str, token: str, write: Write) -> bool:
-    """False if the token no longer holds the run."""
+async def begin_write(store: Store, run: str, token: str, write: Write, remaining: float) -> bool:
+    """False if the token no longer holds the run. Leaves the call half of its `remaining` time."""
     record = orjson.dumps({"tool": write.tool, "call": write.call})
     begin = partial(call_on_run, store, "write_begin", run, token=token, key=write.key, record=record)
     result = await begin()
-    if result.get("has_replica"):
-        # If a failover lost this record, the next attempt would execute the write again.
-        await wait_for_replica(store, store.keys.partition_of_run(run))
+    # If a failover lost this record, the next attempt would execute the write again. Under Sentinel, a primary
+    # may have no replica because that one has just been promoted, which is announced a second or two later.
+    if "stopped" not in result and (result["has_replica"] or store.url.is_sentinel):
+        await wait_for_replica(store, store.keys.partition_of_run(run), remaining / 2)
         result = await begin()  # the run may have been stopped meanwhile, or the primary replaced
     return "stopped" not in result
 

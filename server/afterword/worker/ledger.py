@@ -22,7 +22,7 @@ class Ledger(Protocol):
 
     async def find_write(self, key: str) -> Write | None: ...
 
-    async def begin_write(self, write: Write) -> bool:
+    async def begin_write(self, write: Write, remaining: float) -> bool:
         """False if this attempt is over, and must not execute it."""
 
     async def drop_write(self, key: str) -> None:

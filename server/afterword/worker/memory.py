@@ -146,7 +146,7 @@ class MemoryLedger:
     async def find_write(self, key: str) -> Write | None:
         return self._writes.get(key)
 
-    async def begin_write(self, write: Write) -> bool:
+    async def begin_write(self, write: Write, remaining: float) -> bool:
         self._writes[write.key] = write
         return True
 

@@ -38,10 +38,12 @@ class RedisLedger:
     async def find_write(self, key: str) -> stored.Write | None:
         return (await patiently(lambda: stored.list_writes(self._store, self._run))).get(key)
 
-    async def begin_write(self, write: stored.Write) -> bool:
+    async def begin_write(self, write: stored.Write, remaining: float) -> bool:
         if not await self._flush():
             return False
-        return await patiently(lambda: stored.begin_write(self._store, self._run, self._token, write))
+        return await patiently(
+            lambda: stored.begin_write(self._store, self._run, self._token, write, remaining)
+        )
 
     async def drop_write(self, key: str) -> None:
         await self._flush()

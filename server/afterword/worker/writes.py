@@ -103,7 +103,7 @@ class _Write:
         if call.remaining <= 0:
             return False
         try:
-            if await asyncio.wait_for(self._tools.ledger.begin_write(record), call.remaining):
+            if await asyncio.wait_for(self._tools.ledger.begin_write(record, call.remaining), call.remaining):
                 return True
         except TimeoutError:
             return False
