@@ -82,7 +82,7 @@ async def _call_end_hooks(shop: Workshop, agent: Agent, run_id: str) -> None:
         except Exception:
             log.exception("on_end raised, and will be called again")
         else:
-            await shop.runs.step("confirm_on_end", run_id)
+            await shop.runs.step("confirm_on_end", run_id, ended_at=run["ended_at"])
 
 
 async def _confirm_writes(shop: Workshop, agent: Agent, run_id: str) -> None:
