@@ -72,6 +72,10 @@ class Faults:
 
 def _is_back(process):
     """A role that starts while Redis is down says so and exits, and its supervisor starts it again."""
-    if not process.alive and "can't be used" in process.log.splitlines()[-1]:
-        process.start(wait=False)
-    return process.alive and process.is_ready()
+    try:
+        return process.is_ready()
+    except AssertionError:  # it has exited
+        if "can't be used" not in process.log.splitlines()[-1]:
+            raise
+    process.start(wait=False)
+    return False

@@ -5,11 +5,12 @@ import pytest
 
 from afterword.core.errors import Refused
 from afterword.store import store as store_module
+from afterword.store.connection import taken_over
 from afterword.store.log import read_snapshot
 from afterword.store.store import open_store
-from tests.harness.processes import until
+from tests.harness.processes import PATIENCE, until
 from tests.harness.relay import Relay
-from tests.harness.servers import Single
+from tests.harness.servers import Single, start_redis
 from tests.harness.stack import Stack
 
 
@@ -51,3 +52,23 @@ async def test_a_connection_that_has_gone_silent_is_replaced(store, relay, monke
         await read_snapshot(store, "u", "s")
     async with asyncio.timeout(30):
         await until(lambda: store.shortcut.call("PING"))
+
+
+@pytest.mark.parametrize("shape", ["single", "cluster"])
+async def test_a_cancellation_at_any_turn_of_connecting_is_not_lost(tmp_path, shape):
+    async def listen(store):
+        async with taken_over(store.client, "key", asyncio.Protocol()):
+            connected.set()
+            await asyncio.Event().wait()
+
+    connected, turns = asyncio.Event(), 0
+    with closing(start_redis(tmp_path, shape)) as redis:
+        async with open_store(Stack(redis, tmp_path).config()) as store:
+            while turns < 200 or not connected.is_set():
+                turns += 1
+                listening = asyncio.create_task(listen(store))
+                for _ in range(turns):
+                    await asyncio.sleep(0)
+                listening.cancel()
+                await asyncio.wait([listening], timeout=PATIENCE)
+                assert listening.cancelled()

@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, cast
 from urllib.parse import quote, unquote, urlsplit
 
@@ -155,11 +155,30 @@ async def own_connection(client: Client, key: str) -> AbstractConnection:
     """A new connection, outside the pool, to the primary that holds this key."""
     connection: AbstractConnection
     if isinstance(client, RedisCluster):
-        await client.exists(key)  # follows a redirect, which brings the slot map up to date
+        with keeping_cancellation():
+            await client.exists(key)  # follows a redirect, which brings the slot map up to date
         node = client.get_node_from_key(key)
         assert node is not None
         connection = node.connection_class(**node.connection_kwargs)
     else:
         connection = client.connection_pool.make_connection()  # type: ignore[no-untyped-call]
-    await connection.connect()  # type: ignore[no-untyped-call]
+    try:
+        with keeping_cancellation():
+            await connection.connect()  # type: ignore[no-untyped-call]
+    except BaseException:
+        await connection.disconnect(nowait=True)
+        raise
     return connection
+
+
+@contextmanager
+def keeping_cancellation() -> Iterator[None]:
+    """redis-py can swallow a cancellation that arrives as a command completes or fails. This raises it again."""
+    task = asyncio.current_task()
+    assert task is not None
+    before = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > before:
+            raise asyncio.CancelledError

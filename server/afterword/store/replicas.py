@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from afterword.store.connection import TROUBLE, own_connection
+from afterword.store.connection import TROUBLE, keeping_cancellation, own_connection
 from afterword.store.store import Store
 
 # A replica may be stuck, or loading for minutes. Callers go on without it after this long.
@@ -13,7 +13,7 @@ _PATIENCE = 3.0
 async def wait_for_replica(store: Store, partition: int, at_most: float) -> None:
     """Until one has all that this partition's primary has confirmed. A failover promotes the most advanced."""
     key = f"{store.keys.base(partition)}barrier"
-    with suppress(*TROUBLE):
+    with keeping_cancellation(), suppress(*TROUBLE):
         async with asyncio.timeout(min(_PATIENCE, at_most)):
             connection = await own_connection(store.client, key)
             try:

@@ -19,6 +19,7 @@ from afterword.store.connection import (
     RedisUrl,
     database_of,
     follow_sentinels,
+    keeping_cancellation,
     open_client,
 )
 from afterword.store.keys import Keys
@@ -59,20 +60,14 @@ class Store:
     @asynccontextmanager
     async def redis(self, partition: int = -1) -> AsyncIterator[Any]:
         """The client, for plain commands on a partition's keys, or by default on the shared ones."""
-        task = asyncio.current_task()
-        assert task is not None
-        cancellations = task.cancelling()
-        try:
-            async with asyncio.timeout(2 * TIMEOUT) as limit, self._turns[self.lane(partition)]:
-                limit.reschedule(asyncio.get_running_loop().time() + TIMEOUT)
-                yield self.client
-        except TROUBLE as error:
-            self.shortcut.drop()  # it may be the connection that has gone silent
-            raise _unavailable(error) from error
-        finally:
-            # redis-py can swallow a cancellation that arrives as a command completes or fails.
-            if task.cancelling() > cancellations:
-                raise asyncio.CancelledError
+        with keeping_cancellation():
+            try:
+                async with asyncio.timeout(2 * TIMEOUT) as limit, self._turns[self.lane(partition)]:
+                    limit.reschedule(asyncio.get_running_loop().time() + TIMEOUT)
+                    yield self.client
+            except TROUBLE as error:
+                self.shortcut.drop()  # it may be the connection that has gone silent
+                raise _unavailable(error) from error
 
     async def call(self, name: str, partition: int, /, **args: Any) -> Result:
         """Runs `lua/<name>.lua` as one atomic step. It may run twice, so every script can be repeated.
@@ -85,7 +80,8 @@ class Store:
 
     async def call_each(self, name: str, calls: Sequence[tuple[int, dict[str, Any]]]) -> list[Result]:
         """One script on several partitions at once. If it raises, some may have run."""
-        return await asyncio.gather(*(self.call(name, partition, **args) for partition, args in calls))
+        with keeping_cancellation():  # gather too can report a call's failure in its place
+            return await asyncio.gather(*(self.call(name, partition, **args) for partition, args in calls))
 
     async def call_across(self, name: str, args: Mapping[int, Any]) -> Result:
         """One call of a script that takes several partitions of one lane, each with its own arguments."""
