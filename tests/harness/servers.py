@@ -21,14 +21,15 @@ def _program(valkey):
 
 
 class Server(Process):
-    def __init__(self, folder, *options, valkey=False, sentinel=None):
+    def __init__(self, folder, *options, valkey=False, config="", sentinel=False):
         self.port = free_port()
         self.folder = folder / f"redis-{self.port}"
         self.folder.mkdir(parents=True)
-        command = [_program(valkey)]
+        # Sentinels record a server's new role in this file, so that it keeps the role over a restart.
+        (self.folder / "redis.conf").write_text(config)
+        command = [_program(valkey), self.folder / "redis.conf"]
         if sentinel:
-            (self.folder / "sentinel.conf").write_text(sentinel)
-            command += [self.folder / "sentinel.conf", "--sentinel"]
+            command += ["--sentinel"]
         else:
             # With no fsync to wait for, each write reaches the kernel before its reply, and outlives a kill.
             command += [
@@ -94,20 +95,24 @@ class Sentinel(Single):
 
     def __init__(self, folder):
         primary = Server(folder)
-        self.servers = [primary, Server(folder, "--replicaof", "127.0.0.1", primary.port)]
+        self.servers = [primary, Server(folder, config=f"replicaof 127.0.0.1 {primary.port}\n")]
         wait_for(super().is_whole, "the replica")
         config = (
             f"sentinel monitor main 127.0.0.1 {primary.port} 2\n"
             "sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 3000\n"
         )
-        self.sentinels = [Server(folder, sentinel=config) for _ in range(3)]
+        self.sentinels = [Server(folder, config=config, sentinel=True) for _ in range(3)]
         self.url = f"redis+sentinel://{','.join(f'127.0.0.1:{it.port}' for it in self.sentinels)}/main"
         wait_for(self.is_whole, "the sentinels to meet")
 
     def is_whole(self):
         views = [it.client.sentinel_master("main") for it in self.sentinels]
         met = all(view["num-other-sentinels"] == 2 and view["num-slaves"] == 1 for view in views)
-        return met and super().is_whole() and len(self.primaries) == 1
+        # One reading: between two, a former primary can turn into a replica that has none of the data yet.
+        states = [
+            it.get("master_link_status", it.get("role")) for it in (s.replication for s in self.servers)
+        ]
+        return met and set(states) == {"master", "up"}
 
     def close(self):
         self.servers += self.sentinels
