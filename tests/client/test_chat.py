@@ -69,6 +69,7 @@ async def test_a_conversation_in_a_terminal(terminal, hub, user, board):
     assert "ZZ" in terminal.output and "\x1bc" not in terminal.output
     terminal.type("3\n")
     await terminal.shows("must be one of")
+    await until(lambda: terminal.output.endswith("? "), "the prompt")
     terminal.type("2\n")
     await terminal.shows("\nNo")
     terminal.process.send_signal(signal.SIGINT)
