@@ -10,21 +10,14 @@ from afterword.store import replicas
 from afterword.store.runs import Runs
 from afterword.store.store import open_store
 from afterword.store.tools import Write, begin_write
-from tests.harness.processes import until, wait_for
-from tests.harness.servers import Sentinel, Server, Single
+from tests.harness.processes import until
+from tests.harness.servers import Replicated, Sentinel
 from tests.harness.stack import Stack
-
-
-def replicated(folder):
-    redis = Single(folder)
-    redis.servers.append(Server(folder, "--replicaof", "127.0.0.1", redis.servers[0].port))
-    wait_for(redis.is_whole, "the replica")
-    return redis
 
 
 @pytest.fixture
 def redis(request, tmp_path):
-    with closing(getattr(request, "param", replicated)(tmp_path)) as redis:
+    with closing(getattr(request, "param", Replicated)(tmp_path)) as redis:
         yield redis
 
 

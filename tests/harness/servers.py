@@ -90,15 +90,23 @@ class Single:
             server.kill()
 
 
-class Sentinel(Single):
-    """A primary, a replica and three sentinels."""
+class Replicated(Single):
+    """A primary and a replica."""
 
     def __init__(self, folder):
         primary = Server(folder)
         self.servers = [primary, Server(folder, config=f"replicaof 127.0.0.1 {primary.port}\n")]
+        self.url = primary.url
         wait_for(super().is_whole, "the replica")
+
+
+class Sentinel(Replicated):
+    """With three sentinels."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
         config = (
-            f"sentinel monitor main 127.0.0.1 {primary.port} 2\n"
+            f"sentinel monitor main 127.0.0.1 {self.servers[0].port} 2\n"
             "sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 3000\n"
         )
         self.sentinels = [Server(folder, config=config, sentinel=True) for _ in range(3)]
