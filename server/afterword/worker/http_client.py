@@ -1,21 +1,17 @@
 """An HTTP client for a model's SDK, which a durable run's journal stands behind."""
 
 import asyncio
-import hashlib
 import re
 from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
 import httpx2
 import msgpack
-import orjson
 
-from afterword.core.wire.codec import digest
 from afterword.worker.attempt.attempt import current_attempt
-from afterword.worker.attempt.journal import Journal, Recording, Request
+from afterword.worker.attempt.journal import Journal, Recording
+from afterword.worker.request_identity import identify
 
-# The Agents SDK makes this one up for each run.
-_ALWAYS_IGNORED = ("prompt_cache_key",)
 # The last event of a stream, in each protocol. Clients need not read on after it, and a cut stream ends cleanly too.
 _LAST_EVENT = re.compile(
     rb'^data: ?(?:\[DONE\]|\{.*?"type": ?"(?:message_stop|response\.(?:completed|incomplete)|RUN_FINISHED)")',
@@ -44,7 +40,7 @@ def http_client(ignore: Iterable[str] = (), **options: Any) -> httpx2.AsyncClien
 class _Client(httpx2.AsyncClient):
     def __init__(self, ignore: Iterable[str], **options: Any) -> None:
         super().__init__(**options)
-        self._ignored = {*_ALWAYS_IGNORED, *ignore}
+        self._ignored = set(ignore)
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
         attempt = current_attempt.get()
@@ -56,7 +52,7 @@ class _Client(httpx2.AsyncClient):
         ):
             return await super().send(request, stream=stream, **options)
         await request.aread()
-        journal, asked = attempt.journal, self._identify(request)
+        journal, asked = attempt.journal, identify(request, self._ignored)
         if (record := await journal.replay(asked)) is not None:
             status, content_type, body = msgpack.unpackb(record)
             headers = {"content-type": content_type}
@@ -83,26 +79,6 @@ class _Client(httpx2.AsyncClient):
             finally:
                 await response.aclose()
         return response
-
-    def _identify(self, request: httpx2.Request) -> Request:
-        """Headers are left out: they hold keys, retry counts and trace ids."""
-        url, content_type = request.url, request.headers.get("content-type", "")
-        fields = {"(address)": digest(url.port, url.raw_path.decode())}
-        if "json" in content_type and (body := _json_object(request.content)) is not None:
-            fields |= {name: digest(value) for name, value in body.items() if name not in self._ignored}
-        else:
-            boundary = content_type.partition("boundary=")[2].encode()
-            fields["(body)"] = hashlib.sha256(request.content.replace(boundary, b"")).hexdigest()
-        return Request(f"{request.method} {url.host} …/{url.path.rpartition('/')[2]}", fields)
-
-
-def _json_object(content: bytes) -> dict[str, Any] | None:
-    """None for JSON lines too, and for what only a lenient encoder writes, such as NaN or half an emoji."""
-    try:
-        body = orjson.loads(content)
-    except orjson.JSONDecodeError:
-        return None
-    return body if isinstance(body, dict) else None
 
 
 class _Replayed(httpx2.AsyncByteStream):

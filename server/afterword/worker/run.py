@@ -15,7 +15,7 @@ from afterword.core.errors import AfterwordError, Refused
 from afterword.core.runs.agent import is_duration
 from afterword.core.runs.events import FileAttached
 from afterword.core.runs.run import RunObject
-from afterword.core.runs.transcript import Message, answer_messages
+from afterword.core.runs.transcript import Message
 from afterword.core.wire.values import jsonable, valid_text
 from afterword.producer.output import Output
 from afterword.worker.attempt.attempt import Attempt
@@ -26,6 +26,7 @@ from afterword.worker.tools.arguments import data_among
 from afterword.worker.tools.block import tool_block
 from afterword.worker.tools.call import ToolCall, is_async, is_inside_write
 from afterword.worker.tools.declaration import Show
+from afterword.worker.transcript import transcript
 
 
 class AnswerTimeout(AfterwordError, TimeoutError):
@@ -97,21 +98,7 @@ class Run(Output):
 
     async def transcript(self, limit: int | None = None) -> list[Message]:
         """The last `limit` runs of `history`, and this run's input, as OpenAI-style chat messages."""
-
-        async def read() -> list[dict[str, Any]]:
-            runs = [] if limit is not None and limit <= 0 else await self._attempt.host.history(limit)
-            return [
-                {"input": it["input"], "files": it["files"], "answer": answer_messages(it)} for it in runs
-            ]
-
-        turns = await self._attempt.stable(Request.of("transcript", limit=limit), read)
-        turns.append(
-            {"input": self.input, "files": self._attempt.start.request.get("files", []), "answer": []}
-        )
-        asked = await self._attempt.host.files.questions([(turn["input"], turn["files"]) for turn in turns])
-        return [
-            it for question, turn in zip(asked, turns, strict=True) for it in (*question, *turn["answer"])
-        ]
+        return await transcript(self._attempt, limit)
 
     async def incoming(self) -> list[Any]:
         """What the user has sent to this run since the last call. It never waits for a message."""
