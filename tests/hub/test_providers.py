@@ -82,6 +82,14 @@ async def test_a_providers_token_passes_and_one_for_another_app_does_not(provide
                 await auth.verify(signed(claims | change, key, algorithm))
 
 
+async def test_a_clerk_user_who_still_owes_a_step_is_signed_out():
+    async with auth_with([public(RSA)], **documented("Clerk")) as auth:
+        assert (await auth.verify(signed(CLAIMS["Clerk"] | {"sts": "active"}))).user == "ada"
+        with pytest.raises(Refused, match="sign-in is not finished") as refusal:
+            await auth.verify(signed(CLAIMS["Clerk"] | {"sts": "pending"}))
+    assert refusal.value.code == "unauthorized"
+
+
 @pytest.mark.parametrize("algorithm", ["RS384", "RS512", "PS256", "PS384", "PS512"])
 async def test_an_rsa_key_takes_any_rsa_algorithm_unless_it_names_one(algorithm):
     claims, settings = {"iss": "i", "aud": "a"}, {"jwt_issuer": "i", "jwt_audience": "a"}

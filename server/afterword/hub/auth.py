@@ -78,6 +78,8 @@ class Auth:
                 },
             )
             self._check_audience(claims)
+            if claims.get("sts") == "pending":  # Clerk's, while a second factor or a new password is owed
+                raise jwt.InvalidTokenError("its `sts` is pending, so the sign-in is not finished")
             expires_at = float(claims["exp"])
             if (
                 not isinstance(begins := claims.get("nbf", 0), int | float)
