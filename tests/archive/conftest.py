@@ -2,6 +2,14 @@ import pytest
 
 from tests.archive.deployment import deployment
 from tests.harness.postgres import Postgres
+from tests.harness.s3 import S3
+
+
+@pytest.fixture(scope="session")
+def s3(folder):
+    server = S3(folder)
+    yield server
+    server.kill()
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from afterword import Refused
+from afterword.archive.blobs import Blobs
 from afterword.archive.files import FileStore
 from afterword.hub.attachments import store_data_url
 from afterword.store.archiving.checks import check_archive
@@ -19,17 +20,9 @@ from afterword.testing import run_agent
 from tests.archive import agents
 from tests.archive.deployment import deployment
 from tests.harness.processes import until
-from tests.harness.s3 import S3
 from tests.harness.stack import token
 
 MIB = 1024 * 1024
-
-
-@pytest.fixture(scope="module")
-def s3(folder):
-    server = S3(folder)
-    yield server
-    server.kill()
 
 
 @pytest.fixture(scope="module", params=["folder", pytest.param("s3", marks=pytest.mark.slow)])
@@ -52,7 +45,7 @@ async def upload(stack, user, name, data, media_type="application/octet-stream")
 
 
 async def stored(stack):
-    return {it["path"] async for it in FileStore(stack.config())._list("")}
+    return {it["path"] async for it in Blobs(stack.settings["files_url"]).under("")}
 
 
 async def chunks(count, digest=None):

@@ -13,40 +13,31 @@ import hashlib
 import re
 import secrets
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import timedelta
-from typing import IO, TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from collections.abc import AsyncIterator, Sequence
+from typing import IO
 
 import orjson
-import structlog
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore, MemoryStore, S3Store
 
 from afterword.archive.attachments import file_name, media_type_of
+from afterword.archive.blobs import Blobs, no_such_file
 from afterword.core.archive_config import ArchiveConfig
-from afterword.core.errors import Refused, SetupError
-from afterword.core.limits import MIB
+from afterword.core.errors import Refused
 from afterword.core.runs.parts import FileEntry
-
-if TYPE_CHECKING:
-    from obstore import ObjectMeta
 
 MAX_FILES_PER_USER = 20_000
 _FILE_ID = re.compile(r"f_[0-9a-f]{32}")
-_S3_OPTIONS = ("endpoint", "region", "virtual_hosted_style_request")
-log = structlog.get_logger()
 
 
 class FileStore:
     """Another user's file is `not_found`. A store that fails is `unavailable`."""
 
     def __init__(self, config: ArchiveConfig) -> None:
-        """With no URL the files are kept in memory, for unit tests of agents."""
-        self.trouble: str | None = None
         self._config = config
-        self._objects = _open(config.files_url.get_secret_value()) if config.files_url else MemoryStore()
+        self._blobs = Blobs(config.files_url.get_secret_value() if config.files_url else None)
+
+    @property
+    def trouble(self) -> str | None:
+        return self._blobs.trouble
 
     async def add(self, user: str, name: str, media_type: str | None, content: bytes) -> FileEntry:
         """The same file gets the same id, so repeating this stores nothing twice."""
@@ -82,7 +73,7 @@ class FileStore:
 
     async def check_room(self, user: str, size: int, count: int = 1) -> None:
         self.check_size(size)
-        sizes = [it["size"] async for it in self._list(f"users/{_digest_of(user)}/content")]
+        sizes = [it["size"] async for it in self._blobs.under(f"users/{_digest_of(user)}/content")]
         if sum(sizes) + size > self._config.max_user_bytes or len(sizes) + count > MAX_FILES_PER_USER:
             raise Refused(
                 "too_large",
@@ -93,71 +84,65 @@ class FileStore:
     async def describe(self, user: str, file: str) -> FileEntry:
         if entry := _FILE_ID.fullmatch(file) and await self._about(_digest_of(user), file):
             return entry
-        raise _no_such_file()
+        raise no_such_file()
 
     async def read(self, user: str, file: str) -> bytes:
         return b"".join([chunk async for chunk in self.stream(user, file)])
 
-    async def stream(self, user: str, file: str) -> AsyncIterator[bytes]:
-        with self._trying():
-            try:
-                found = await self._objects.get_async(f"users/{_digest_of(user)}/content/{file}")
-            except FileNotFoundError:
-                raise _no_such_file() from None
-            async for chunk in found.stream(min_chunk_size=MIB // 4):
-                yield bytes(chunk)
+    def stream(self, user: str, file: str) -> AsyncIterator[bytes]:
+        return self._blobs.stream(f"users/{_digest_of(user)}/content/{file}")
 
     async def use(self, user: str, session: str, files: Sequence[str]) -> tuple[list[FileEntry], str]:
         """Keeps these files until the session is erased. The second value is for `take_back`."""
         owner, use = _digest_of(user), f"{_digest_of(session)}.{secrets.token_hex(4)}"
         entries = [await self.describe(user, file) for file in files]
         for file in files:
-            await self._write(f"users/{owner}/uses/{file}/{use}", b"")
+            await self._blobs.put(f"users/{owner}/uses/{file}/{use}", b"")
         if not all([await self._about(owner, file) for file in files]):  # see `_drop_unless_used`
             await self.take_back(user, files, use)
-            raise _no_such_file()
+            raise no_such_file()
         return entries, use
 
     async def take_back(self, user: str, files: Sequence[str], use: str) -> None:
         """The files were not attached after all, so they can expire again."""
         owner = _digest_of(user)
         for file in files:
-            await self._write(f"new/{owner}/{file}", b"")
-            await self._delete(f"users/{owner}/uses/{file}/{use}")
+            await self._blobs.put(f"new/{owner}/{file}", b"")
+            await self._blobs.delete(f"users/{owner}/uses/{file}/{use}")
 
     async def erase_session(self, user: str, session: str, only: str | None = None) -> None:
         """Erases the files, or the one file, that no other session has."""
         owner, mine = _digest_of(user), _digest_of(session)
-        uses = [it["path"] async for it in self._list(f"users/{owner}/uses/{only or ''}")]
+        uses = [it["path"] async for it in self._blobs.under(f"users/{owner}/uses/{only or ''}")]
         for path in uses:
             *_, file, use = path.split("/")
             if use.startswith(mine):
                 await self._drop_unless_used(owner, file, besides=mine)
-                await self._delete(path)
+                await self._blobs.delete(path)
 
     async def erase_user(self, user: str) -> None:
         owner = _digest_of(user)
         for prefix in (f"new/{owner}", f"users/{owner}"):
-            await self._delete(*[it["path"] async for it in self._list(prefix)])
+            await self._blobs.delete(*[it["path"] async for it in self._blobs.under(prefix)])
 
     async def expire(self) -> None:
         """Erases the uploads that nobody attached in time."""
         before = time.time() - self._config.upload_ttl
         for path in [
-            it["path"] async for it in self._list("new") if it["last_modified"].timestamp() < before
+            it["path"] async for it in self._blobs.under("new") if it["last_modified"].timestamp() < before
         ]:
             _, owner, file = path.split("/")
             await self._drop_unless_used(owner, file)
-            await self._delete(path)
+            await self._blobs.delete(path)
 
     async def _put(self, user: str, entry: FileEntry, content: bytes | IO[bytes]) -> None:
         owner, file = _digest_of(user), entry["file"]
-        await self._write(f"new/{owner}/{file}", b"")
-        await self._write(f"users/{owner}/content/{file}", content)
-        await self._write(f"users/{owner}/about/{file}", orjson.dumps(entry))
+        await self._blobs.put(f"new/{owner}/{file}", b"")
+        await self._blobs.put(f"users/{owner}/content/{file}", content)
+        await self._blobs.put(f"users/{owner}/about/{file}", orjson.dumps(entry))
         try:
             await self.check_room(user, 0, 0)  # again, for uploads side by side
-            if await self._get(f"new/{owner}/{file}") is None:
+            if await self._blobs.get(f"new/{owner}/{file}") is None:
                 raise Refused("conflict", "The user was erased during the upload.")
         except Refused as refusal:
             if not refusal.retry:
@@ -171,86 +156,23 @@ class FileStore:
         """
 
         async def is_used() -> bool:
-            uses = [it["path"].rpartition("/")[2] async for it in self._list(f"users/{owner}/uses/{file}")]
+            uses = [
+                it["path"].rpartition("/")[2] async for it in self._blobs.under(f"users/{owner}/uses/{file}")
+            ]
             return any(use.partition(".")[0] != besides for use in uses)
 
         if await is_used():
             return
-        about = await self._get(path := f"users/{owner}/about/{file}")
-        await self._delete(path)
+        about = await self._blobs.get(path := f"users/{owner}/about/{file}")
+        await self._blobs.delete(path)
         if about and await is_used():
-            await self._write(path, about)
+            await self._blobs.put(path, about)
         else:
-            await self._delete(f"users/{owner}/content/{file}", f"new/{owner}/{file}")
+            await self._blobs.delete(f"users/{owner}/content/{file}", f"new/{owner}/{file}")
 
     async def _about(self, owner: str, file: str) -> FileEntry | None:
-        entry: FileEntry | None = orjson.loads(await self._get(f"users/{owner}/about/{file}") or "null")
+        entry: FileEntry | None = orjson.loads(await self._blobs.get(f"users/{owner}/about/{file}") or "null")
         return entry
-
-    async def _get(self, path: str) -> bytes | None:
-        with self._trying(), suppress(FileNotFoundError):
-            return bytes(await (await self._objects.get_async(path)).bytes_async())
-        return None
-
-    async def _write(self, path: str, content: bytes | IO[bytes]) -> None:
-        with self._trying():
-            await self._objects.put_async(path, content, max_concurrency=2)
-
-    async def _delete(self, *paths: str) -> None:
-        for path in paths:
-            with self._trying(), suppress(FileNotFoundError):
-                await self._objects.delete_async(path)
-
-    async def _list(self, prefix: str) -> AsyncIterator["ObjectMeta"]:
-        with self._trying():
-            async for page in self._objects.list(prefix, chunk_size=1000):
-                for found in page:
-                    yield found
-
-    @contextmanager
-    def _trying(self) -> Iterator[None]:
-        try:
-            yield
-        except (BaseError, OSError) as error:
-            reason = str(error).partition("\n")[0]
-            if self.trouble is None:
-                log.error("the file store is unavailable", reason=reason)
-            self.trouble = reason
-            raise Refused("unavailable", "The file store is unavailable.") from None
-        self.trouble = None
-
-
-def _open(url: str) -> LocalStore | S3Store:
-    """S3's credentials and region may also come from the usual AWS_* variables, or the machine's role."""
-    parts = urlsplit(url)
-    options: dict[str, Any] = dict(parse_qsl(parts.query))
-    if options.keys() - set(_S3_OPTIONS):
-        raise SetupError(f"AFTERWORD_FILES_URL takes only these options: {', '.join(_S3_OPTIONS)}.")
-    if parts.username:
-        options["access_key_id"] = unquote(parts.username)
-        options["secret_access_key"] = unquote(parts.password or "")
-    try:
-        if parts.scheme == "file":
-            return LocalStore(unquote(parts.path), automatic_cleanup=True, mkdir=True)
-        return S3Store(
-            parts.hostname,
-            prefix=unquote(parts.path).strip("/") or None,
-            # The time allowed for a whole request includes a download to a slow client.
-            client_options={
-                "allow_http": True,
-                "timeout": "1h",
-                "read_timeout": "30s",
-                "connect_timeout": "3s",
-            },
-            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
-            **options,
-        )
-    except (BaseError, OSError) as error:
-        raise SetupError(f"AFTERWORD_FILES_URL can't be used: {str(error).splitlines()[0]}") from None
-
-
-def _no_such_file() -> Refused:
-    return Refused("not_found", "There is no such file.")
 
 
 def _digest_of(name: str) -> str:

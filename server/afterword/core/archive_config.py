@@ -1,7 +1,5 @@
 """The settings that govern history and files."""
 
-from urllib.parse import urlsplit
-
 from pydantic import BaseModel, PositiveInt, SecretStr, field_validator
 
 from afterword.core.limits import MIB, Seconds
@@ -30,9 +28,6 @@ class ArchiveConfig(BaseModel):
     @field_validator("files_url")
     @classmethod
     def _check_files(cls, url: SecretStr | None) -> SecretStr | None:
-        if url is not None:
-            parts = urlsplit(url.get_secret_value())
-            is_folder = parts.scheme == "file" and not parts.netloc and parts.path.startswith("/")
-            if not is_folder and not (parts.scheme == "s3" and parts.hostname):
-                raise ValueError("must be file:///ABSOLUTE/PATH or s3://BUCKET/PREFIX")
+        if url is not None and not url.get_secret_value().startswith(("file:/", "s3://")):
+            raise ValueError("must be file:///ABSOLUTE/PATH or s3://BUCKET/PREFIX")
         return url
