@@ -26,12 +26,11 @@ export function fold(runs, events) {
 function changes(run, event) {
   switch (event.type) {
     case "draft.delta":
-      if (event.echo) return;
       return { text: run.text + event.text, parts: add(run.parts, { type: "text", text: event.text }) };
     case "reasoning.delta":
-      return event.echo ? undefined : { parts: add(run.parts, { type: "reasoning", text: event.text }) };
+      return { parts: add(run.parts, { type: "reasoning", text: event.text }) };
     case "draft.reset":
-      return event.echo ? undefined : withParts(run.parts.filter((part) => part.type !== "text"));
+      return withParts(run.parts.filter((part) => part.type !== "text"));
     case "parts.revised":
       return revised(run, event.parts);
     case "run.started":

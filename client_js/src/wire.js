@@ -139,7 +139,6 @@
  * @property {number} [at]
  * @property {"draft.delta" | "reasoning.delta"} type
  * @property {string} text
- * @property {boolean} [echo]
  */
 
 /**
@@ -149,7 +148,6 @@
  * @property {number} seq
  * @property {number} [at]
  * @property {"draft.reset"} type
- * @property {boolean} [echo]
  */
 
 /**

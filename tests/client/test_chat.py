@@ -133,8 +133,6 @@ def test_a_new_attempt_repeats_nothing_that_it_kept(capsys):
     ) == ("Kept.", 'Hm.\n· find {"q":3}\nFile: a.csv (1,200 bytes) at /v1/files/f1\nDropped.\n> EU only\n')
     assert show(
         {"type": "parts.revised", "parts": runs["r"]["parts"][:4]},
-        {"type": "draft.reset", "echo": True},
-        {"type": "draft.delta", "text": "Kept.", "echo": True},
         {"type": "draft.delta", "text": " More."},
     ) == (" More.", "")
     assert show({"type": "draft.reset"}, {"type": "draft.delta", "text": "New."}) == (

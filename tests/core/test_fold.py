@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.core.runs.events import EVENT_TYPES, revision
+from afterword.core.runs.events import EVENT_TYPES
 from afterword.core.runs.fold import fold
 from afterword.core.runs.stored import dump_run, load_run
 from scripts.wire_types import render
@@ -78,7 +78,6 @@ OPTIONAL = {
     "forwarded": [1],
     "answered": [True, False],
     "again": [True, False],
-    "echo": [True, False],
     "fallback": [True, False],
     "auto": [True, False],
     "stale": [True, False],
@@ -148,15 +147,6 @@ def test_text_is_stored_once():
         {"type": "draft.delta", "text": "Once."},
     ]
     assert dump_run(fold({}, [{**it, "run": "r"} for it in events])["r"]).count(b"Once.") == 1
-
-
-@pytest.mark.parametrize("shown", ["", "kept", "kept, and cut"])
-@pytest.mark.parametrize("kept", ["", "kept", "kept" * 20_000], ids=len)
-def test_a_client_that_knows_only_text_follows_a_revision(shown, kept):
-    text = shown
-    for event in revision(shown, [{"type": "reasoning", "text": "Hm."}, {"type": "text", "text": kept}]):
-        text = {"draft.reset": "", "draft.delta": text + event.get("text", "")}.get(event["type"], text)
-    assert text == kept
 
 
 def test_the_browsers_types_are_the_derived_ones():

@@ -45,7 +45,7 @@ async def test_another_worker_takes_over_from_a_killed_one(crew, user, board):
         board.open("go")
         ended = await view.ended(run)
     assert (ended["state"], ended["text"]) == ("completed", "Draft. Yes.")
-    assert len(view.of(run, "draft.reset")) == len(view.of(run, "question")) == 1
+    assert (view.of(run, "draft.reset"), len(view.of(run, "question"))) == ([], 1)
     assert await hub.run(user, run) == ended
 
 

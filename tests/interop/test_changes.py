@@ -3,7 +3,6 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.core.runs.events import revision
 from afterword.core.runs.fold import fold
 from afterword.core.runs.parts import merged, text_of
 from afterword.hub.protocols.changes import Changes
@@ -67,7 +66,7 @@ class Screen:
 def events_of(kind, word, run, number):
     calls = {call["call"]: call["state"] for call in run["tools"]}
     if kind == "revision":
-        return revision(run["text"], run["parts"][:: len(word)][: -1 if word == "a" else None])
+        return [{"type": "parts.revised", "parts": run["parts"][:: len(word)][: -1 if word == "a" else None]}]
     if kind == "question" and run["question"]:
         return [{"type": "question.closed", "answered": True, "value": word}]
     if kind == "question":

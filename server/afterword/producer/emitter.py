@@ -146,4 +146,5 @@ class Emitter:
         if self._inherits_draft:
             self._inherits_draft = False
             self.emit({"type": "parts.revised", "parts": []})
-        self.emit({"type": "draft.reset"})
+        else:
+            self.emit({"type": "draft.reset"})

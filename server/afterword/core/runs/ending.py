@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from afterword.core.runs.events import Event, revision
+from afterword.core.runs.events import Event
 from afterword.core.runs.parts import Part, final_text, text_of
 from afterword.core.runs.run import RunObject
 from afterword.core.text.plain import OPENING, shorten, summarize
@@ -36,7 +36,4 @@ def restoration(run: RunObject, fullest: bytes | None) -> list[Event]:
     parts += [
         it for it in run["parts"] if it["type"] in ("tool", "source", "data", "file") and it not in parts
     ]
-    events = revision(run["text"], parts)
-    for event in events:
-        event["session"], event["run"] = run["session"], run["id"]
-    return events
+    return [{"type": "parts.revised", "session": run["session"], "run": run["id"], "parts": parts}]

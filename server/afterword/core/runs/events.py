@@ -4,7 +4,7 @@ from typing import Any, Literal, NotRequired, get_args, get_type_hints
 
 from typing_extensions import TypedDict
 
-from afterword.core.runs.parts import FileEntry, Part, text_of
+from afterword.core.runs.parts import FileEntry, Part
 from afterword.core.runs.run import CallState, Cause, DeliveryKind, DeliveryState, EndState, Feedback, Format
 
 DELTA_CHARS = 32 * 1024
@@ -66,12 +66,10 @@ class MilestoneReached(_Event):
 class Delta(_Event):
     type: Literal["draft.delta", "reasoning.delta"]
     text: str
-    echo: NotRequired[bool]
 
 
 class DraftReset(_Event):
     type: Literal["draft.reset"]
-    echo: NotRequired[bool]
 
 
 class PartsRevised(_Event):
@@ -214,18 +212,3 @@ Event = (
 EVENT_TYPES: frozenset[str] = frozenset(
     name for kind in get_args(Event) for name in get_args(get_type_hints(kind)["type"])
 )
-
-
-def revision(shown: str, parts: list[Part]) -> list[Event]:
-    """The events that replace a run's parts, when its text was `shown`. They must be logged in one step.
-
-    A client that knows only text follows by the echoes, which the fold skips.
-    """
-    text = text_of(parts)
-    events: list[Event] = [{"type": "parts.revised", "parts": parts}]
-    if not text.startswith(shown):
-        events.append({"type": "draft.reset", "echo": True})
-        shown = ""
-    for start in range(len(shown), len(text), DELTA_CHARS):
-        events.append({"type": "draft.delta", "text": text[start : start + DELTA_CHARS], "echo": True})
-    return events

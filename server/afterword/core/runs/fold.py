@@ -28,8 +28,7 @@ def fold(runs: Mapping[str, RunObject], events: Iterable[Event]) -> dict[str, Ru
                 continue
             words = touched[run_id] = _Words(folded[run_id])
         if event["type"] == "draft.delta" or event["type"] == "reasoning.delta":
-            if not event.get("echo"):
-                words.add("text" if event["type"] == "draft.delta" else "reasoning", event["text"])
+            words.add("text" if event["type"] == "draft.delta" else "reasoning", event["text"])
         else:
             words.join()
             _apply(folded[run_id], event)
@@ -153,8 +152,7 @@ def _apply(run: RunObject, event: Event) -> None:
         case "preview":
             run["preview"] = event["text"]
         case "draft.reset":
-            if not event.get("echo"):
-                run["parts"] = merged(part for part in parts if part["type"] != "text")
+            run["parts"] = merged(part for part in parts if part["type"] != "text")
         case "parts.revised":
             _revise(run, event["parts"])
         case "data":

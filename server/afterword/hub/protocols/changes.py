@@ -84,8 +84,6 @@ class Changes:
         self._placed = {self._name(part) for part in self._held if part["type"] not in _WORDS}
 
     def apply(self, event: Event) -> None:
-        if event.get("echo"):
-            return
         if event["type"] in ("draft.reset", "parts.revised"):
             self.reconcile(fold(self._fold(), [event])[self.id])
             return

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import cast, get_args
 
-from afterword.core.runs.events import Event, ToolEnded, ToolStarted, revision
+from afterword.core.runs.events import Event, ToolEnded, ToolStarted
 from afterword.core.runs.fold import part_of
 from afterword.core.runs.journal import Past
 from afterword.core.runs.parts import Part, Words, merged, text_of
@@ -87,10 +87,8 @@ class Screen:
     def _revise(self, parts: list[Part]) -> None:
         shown, self._shown = merged(self._shown), merged(parts)
         if shown != self._shown:
-            text = text_of(shown)
-            self._host.revise(
-                revision(text, list(self._shown)), shown if len(text) > len(text_of(parts)) else None
-            )
+            fuller = shown if len(text_of(shown)) > len(text_of(parts)) else None
+            self._host.revise([{"type": "parts.revised", "parts": list(self._shown)}], fuller)
 
     def _is_lasting(self, part: Part) -> bool:
         """What the user said, and what may have changed the world, stays whatever a later attempt does."""
