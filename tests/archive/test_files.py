@@ -2,13 +2,16 @@
 
 import asyncio
 import base64
+import gzip
 import hashlib
+import io
 import random
 from urllib.parse import quote
 
 import aiohttp
 import psutil
 import pytest
+from PIL import Image
 
 from afterword import Refused
 from afterword.archive.blobs import Blobs
@@ -124,6 +127,7 @@ async def test_a_file_is_erased_with_its_last_conversation(live, user):
     file = (await upload(live, user, "shared.txt", b"x")).json["file"]
     for session in "ab":
         await live.ask(user, None, "clerk", session=session, files=[file])
+    await live.ask(user, None, "prompter", session="b")
     await live.put(user, "/v1/sessions/a", None, "DELETE")
     assert (await live.api.http("GET", f"/v1/files/{file}", user)).text == "x"
     await live.put(user, "/v1/sessions/b", None, "DELETE")
@@ -160,19 +164,48 @@ async def test_limits_and_expiry(redis, folder, new_store, user):
         assert (await upload(stack, user, "a", chunks(1))).status == 200
 
 
-async def test_the_transcript_shows_attachments_to_the_model(live, user):
-    uploads = [("a.png", b"png"), ("b.pdf", b"pdf"), ("c.md", b"# Notes"), ("d.zip", b"zip")]
-    ids = [(await upload(live, user, name, data)).json["file"] for name, data in uploads]
-    await live.ask(user, "", files=ids[:1])
+async def test_the_transcript_shows_attachments_by_their_content(live, user):
+    jpeg = io.BytesIO()
+    Image.new("RGB", (4, 4)).save(jpeg, "JPEG")
+    uploads = [
+        ("photo.png", jpeg.getvalue(), "image/png"),
+        ("b.pdf", b"%PDF-1.7\n"),
+        ("c.csv", "Kunde;Betrag\r\nMüller;12,50 €\r\n".encode("cp1252"), "application/vnd.ms-excel"),
+        ("d.gz", gzip.compress(b"packed", mtime=1), "text/plain"),
+    ]
+    ids = [(await upload(live, user, *it)).json["file"] for it in uploads]
+    await live.ask(user, "", "prompter", files=ids[:1])
     run = await live.ask(user, "And these?", "prompter", files=ids[1:])
     first, _, second = run["data"]["transcript"]
-    assert first["content"] == [{"type": "image_url", "image_url": {"url": "data:image/png;base64,cG5n"}}]
+    url = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    assert first["content"] == [{"type": "image_url", "image_url": {"url": url}}]
     assert second["content"] == [
         {"type": "text", "text": "And these?"},
-        {"type": "file", "file": {"filename": "b.pdf", "file_data": "data:application/pdf;base64,cGRm"}},
-        {"type": "text", "text": "[Attached: c.md]\n# Notes"},
-        {"type": "text", "text": "[Attached, but not shown here: d.zip]"},
+        {
+            "type": "file",
+            "file": {"filename": "b.pdf", "file_data": "data:application/pdf;base64,JVBERi0xLjcK"},
+        },
+        {"type": "text", "text": "[Attached: c.csv]\nKunde;Betrag\r\nMüller;12,50 €\r\n"},
+        {"type": "text", "text": "[Attached, but not shown here: d.gz]"},
     ]
+
+
+async def test_a_rendition_is_made_once_and_never_outlives_its_file(live, user, monkeypatch):
+    before, files = await stored(live), FileStore(live.config())
+    first, second = [(await files.add(user, name, None, b"words"))["file"] for name in "ab"]
+    read = files.read
+
+    async def read_and_erase(*which):
+        content = await read(*which)
+        await files.erase_user(user)
+        return content
+
+    await files.rendition(user, first)
+    monkeypatch.setattr(files, "read", read_and_erase)
+    assert await files.rendition(user, first) == ("text/plain", b"words")
+    assert await stored(live) != before
+    await files.rendition(user, second)
+    assert await stored(live) == before
 
 
 async def test_a_data_url_becomes_one_file_however_often_it_is_sent(live, user):

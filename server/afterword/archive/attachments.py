@@ -6,13 +6,14 @@ import re
 import unicodedata
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from afterword.core.errors import Refused
 from afterword.core.limits import MIB, NAME_LENGTH
 from afterword.core.wire.values import valid_text
 
 UNKNOWN_TYPE = "application/octet-stream"
+PDF, TEXT = "application/pdf", "text/plain"
 _MEDIA_TYPE = re.compile(r"[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/[a-z0-9][a-z0-9!#$&^_.+-]{0,126}")
 # Controls, and the marks that would show "gpj.exe" as "exe.jpg".
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -25,10 +26,17 @@ _TYPES.add_type(f"{_OFFICE}.wordprocessingml.document", ".docx")
 _TYPES.add_type(f"{_OFFICE}.spreadsheetml.sheet", ".xlsx")
 _TYPES.add_type(f"{_OFFICE}.presentationml.presentation", ".pptx")
 
-_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_LONGEST_TEXT = 256 * 1024
-# As base64, this stays under the 32 MB that the strictest of the main providers takes in a request.
-_BYTES_FOR_A_MODEL = 20 * MIB
+
+class Rendition(NamedTuple):
+    """A file as a model can take it: an image, a PDF, or text in UTF-8. Anything else is of the unknown type."""
+
+    media_type: str
+    content: bytes | None = None
+    """None if the original will do."""
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
 
 
 @dataclass(frozen=True)
@@ -41,13 +49,17 @@ class File:
     media_type: str
     size: int
     _read: Callable[[], Awaitable[bytes]] = field(repr=False, compare=False)
+    _rendition: Callable[[], Awaitable[Rendition]] = field(repr=False, compare=False)
 
     async def read(self) -> bytes:
         return await self._read()
 
     async def data_url(self) -> str:
-        """The form in which most models take an image."""
-        return f"data:{self.media_type};base64,{base64.b64encode(await self.read()).decode()}"
+        """The form in which most models take a file. An image is scaled down for them, and upright."""
+        media_type, content = rendition = await self._rendition()
+        if rendition.is_image or media_type == PDF:
+            return _data_url(media_type, content or await self.read())
+        return _data_url(self.media_type, await self.read())
 
 
 def no_file_store() -> Refused:
@@ -80,28 +92,39 @@ async def content_parts(turns: Sequence[Sequence[File]]) -> list[list[dict[str, 
 
     The newest come first in line for the room that a request has. Any other file is only named.
     """
-    room, parts = _BYTES_FOR_A_MODEL, []
-    for files in reversed(turns):
-        turn = []
-        for file in files:
-            part = await _content_part(file) if file.size <= room else None
-            room -= file.size if part else 0
-            turn.append(part or {"type": "text", "text": f"[Attached, but not shown here: {file.name}]"})
-        parts.append(turn)
-    return parts[::-1]
+    room = _Room()
+    return [[await room.part_for(file) for file in files] for files in reversed(turns)][::-1]
 
 
-async def _content_part(file: File) -> dict[str, Any] | None:
-    is_text = file.media_type.startswith("text/") or file.media_type.endswith(("/json", "/xml", "/yaml"))
-    try:
-        if file.media_type in _IMAGES:
-            return {"type": "image_url", "image_url": {"url": await file.data_url()}}
-        if file.media_type == "application/pdf":
-            return {"type": "file", "file": {"filename": file.name, "file_data": await file.data_url()}}
-        if is_text and file.size <= _LONGEST_TEXT:
-            text = (await file.read()).decode(errors="replace")
-            return {"type": "text", "text": f"[Attached: {file.name}]\n{text}"}
-    except Refused as refusal:
-        if refusal.code != "not_found":  # one lost file must not end a conversation for good
-            raise
-    return None
+class _Room:
+    """What is left of a request at the strictest of the main providers: 32 MB as base64, and 100 images."""
+
+    def __init__(self) -> None:
+        self._bytes, self._images = 20 * MIB, 100
+
+    async def part_for(self, file: File) -> dict[str, Any]:
+        try:
+            if part := await self._admit(file):
+                return part
+        except Refused as refusal:
+            if refusal.code != "not_found":  # one lost file must not end a conversation for good
+                raise
+        return {"type": "text", "text": f"[Attached, but not shown here: {file.name}]"}
+
+    async def _admit(self, file: File) -> dict[str, Any] | None:
+        media_type, content = rendition = await file._rendition()
+        size = file.size if content is None else len(content)
+        if media_type == UNKNOWN_TYPE or size > self._bytes or (rendition.is_image and not self._images):
+            return None
+        content = await file.read() if content is None else content
+        self._bytes -= size
+        if media_type == TEXT:
+            return {"type": "text", "text": f"[Attached: {file.name}]\n{content.decode()}"}
+        if media_type == PDF:
+            return {"type": "file", "file": {"filename": file.name, "file_data": _data_url(PDF, content)}}
+        self._images -= 1
+        return {"type": "image_url", "image_url": {"url": _data_url(media_type, content)}}
+
+
+def _data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -2,6 +2,7 @@
 
     users/USER/content/FILE            the bytes
     users/USER/about/FILE              its name, type and size; a file exists exactly while this does
+    users/USER/shown/FILE              its rendition, once a model has been shown it
     users/USER/uses/FILE/SESSION.N     one for each time that it was attached
     new/USER/FILE                      written first; after UPLOAD_TTL, the file goes unless it has a use
 
@@ -14,11 +15,14 @@ import re
 import secrets
 import time
 from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import IO
 
+import msgpack
 import orjson
 
-from afterword.archive.attachments import file_name, media_type_of
+from afterword.archive.attachments import Rendition, file_name, media_type_of
 from afterword.archive.blobs import Blobs, no_such_file
 from afterword.core.archive_config import ArchiveConfig
 from afterword.core.errors import Refused
@@ -26,6 +30,8 @@ from afterword.core.runs.parts import FileEntry
 
 MAX_FILES_PER_USER = 20_000
 _FILE_ID = re.compile(r"f_[0-9a-f]{32}")
+# Each may hold hundreds of megabytes of pixels.
+_RENDERERS = ThreadPoolExecutor(2)
 
 
 class FileStore:
@@ -92,6 +98,23 @@ class FileStore:
     def stream(self, user: str, file: str) -> AsyncIterator[bytes]:
         return self._blobs.stream(f"users/{_digest_of(user)}/content/{file}")
 
+    async def rendition(self, user: str, file: str) -> Rendition:
+        """It is made once, since every later turn of the conversation shows the file again."""
+        owner = _digest_of(user)
+        if kept := await self._blobs.get(path := f"users/{owner}/shown/{file}"):
+            return Rendition(*msgpack.unpackb(kept))
+        content = await self.read(user, file)
+        made = await asyncio.get_running_loop().run_in_executor(_RENDERERS, _render, content)
+
+        async def keep() -> None:
+            with suppress(Refused):  # a store that is full can still be read
+                await self._blobs.put(path, msgpack.packb(made))
+                if not await self._about(owner, file):  # erased meanwhile
+                    await self._blobs.delete(path)
+
+        await asyncio.shield(keep())  # an erasure cancels the agent
+        return made
+
     async def use(self, user: str, session: str, files: Sequence[str]) -> tuple[list[FileEntry], str]:
         """Keeps these files until the session is erased. The second value is for `take_back`."""
         owner, use = _digest_of(user), f"{_digest_of(session)}.{secrets.token_hex(4)}"
@@ -122,7 +145,8 @@ class FileStore:
 
     async def erase_user(self, user: str) -> None:
         owner = _digest_of(user)
-        for prefix in (f"new/{owner}", f"users/{owner}"):
+        # In this order, so that an upload or a rendition that is on its way notices.
+        for prefix in (f"new/{owner}", f"users/{owner}/about", f"users/{owner}"):
             await self._blobs.delete(*[it["path"] async for it in self._blobs.under(prefix)])
 
     async def expire(self) -> None:
@@ -168,11 +192,19 @@ class FileStore:
         if about and await is_used():
             await self._blobs.put(path, about)
         else:
-            await self._blobs.delete(f"users/{owner}/content/{file}", f"new/{owner}/{file}")
+            await self._blobs.delete(
+                f"users/{owner}/content/{file}", f"users/{owner}/shown/{file}", f"new/{owner}/{file}"
+            )
 
     async def _about(self, owner: str, file: str) -> FileEntry | None:
         entry: FileEntry | None = orjson.loads(await self._blobs.get(f"users/{owner}/about/{file}") or "null")
         return entry
+
+
+def _render(content: bytes) -> Rendition:
+    from afterword.archive.renditions import render  # slow to import, and only workers need it
+
+    return render(content)
 
 
 def _digest_of(name: str) -> str:

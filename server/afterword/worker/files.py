@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from afterword.archive.attachments import File, content_parts, no_file_store
+from afterword.archive.attachments import File, Rendition, content_parts, no_file_store
 from afterword.core.runs.parts import FileEntry
 from afterword.core.runs.transcript import Message, user_message
 from afterword.core.wire.values import valid_text
@@ -31,7 +31,10 @@ class RunFiles:
         self._is_erased = is_erased
 
     def open(self, entries: Sequence[FileEntry]) -> list[File]:
-        return [File(**entry, _read=partial(self._read, entry["file"])) for entry in entries]
+        return [
+            File(**it, _read=partial(self._read, it["file"]), _rendition=partial(self._rendition, it["file"]))
+            for it in entries
+        ]
 
     async def attach(self, name: str, content: Content, media_type: str | None) -> FileEntry:
         files = self._store()
@@ -64,6 +67,9 @@ class RunFiles:
 
     async def _read(self, file: str) -> bytes:
         return await patiently(partial(self._store().read, self._user, file))
+
+    async def _rendition(self, file: str) -> Rendition:
+        return await patiently(partial(self._store().rendition, self._user, file))
 
     def _store(self) -> "FileStore":
         if self._files is None:
