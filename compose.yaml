@@ -19,8 +19,8 @@ x-role: &role
     postgres: { condition: service_healthy }
   init: true
   restart: unless-stopped
-  # A worker goes on for DRAIN_TIMEOUT, 25 seconds, and then hands its runs on.
-  stop_grace_period: 35s
+  # A worker goes on for DRAIN_TIMEOUT, 25 seconds, and for 20 more if a remote endpoint is still answering.
+  stop_grace_period: 45s
 
 services:
   hub:

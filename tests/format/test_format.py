@@ -53,7 +53,7 @@ async def test_a_stored_sample_opens_whole_and_its_work_goes_on(tmp_path, folder
 async def check_the_tree_and_the_parked_run(hub, reads, board):
     told = await hub.ended(USER, await hub.submit(USER, "play", [["transcript"]], session="tree"))
     answers = [it["content"] for it in told["data"]["transcript"] if it["role"] == "assistant"]
-    assert answers == ["Before. After.", "Kept."]
+    assert answers == ["Before.\n\n[Called order. It succeeded.]\n\nAfter.", "Kept."]
     [parked] = reads["/v1/sessions/parked"]["runs"]
     answer = {"question": parked["question"]["question"], "value": "Yes."}
     await hub.http("POST", f"/v1/runs/{parked['id']}/answer", USER, answer)

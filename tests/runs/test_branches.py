@@ -95,14 +95,13 @@ async def test_the_transcript_has_stopped_turns_background_runs_jobs_and_answers
         await view.sees(behind, lambda it: it["text"])
         await client.ok("detach", run=behind)
     told = await memory(hub, user)
-    assert [role for role, _ in told] == [
-        "user",
-        "assistant",
-        "assistant",
-        "user",
-        "assistant",
-        "user",
-        "assistant",
+    assert [role for role, _ in told] == ["user", "assistant"] * 4
+    assert [told[n][1] for n in (1, 2, 3, 5, 6, 7)] == [
+        "Half",
+        "[Started without a message: export]",
+        "Exported.",
+        "Which?",
+        "That.",
+        "That.",
     ]
-    assert [told[n][1] for n in (1, 2, 4, 5, 6)] == ["Half", "Exported.", "Which?", "That.", "That."]
     await hub.http("DELETE", "/v1/sessions/s", user)

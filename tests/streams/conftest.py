@@ -4,6 +4,7 @@ import pytest
 
 from tests.frameworks.model_server import ModelServer
 from tests.harness.processes import ROOT, Process, free_port
+from tests.streams.endpoint import Endpoint
 
 NODE = ROOT / "tests/streams/node"
 
@@ -27,3 +28,11 @@ def route(model, folder, site):
     server = Process(command, folder / "route.log", ready="is ready", env=model.environment, cwd=NODE).start()
     yield f"http://127.0.0.1:{port}"
     server.kill()
+
+
+@pytest.fixture
+async def endpoint():
+    server = Endpoint()
+    await server.start()
+    yield server
+    await server.runner.cleanup()

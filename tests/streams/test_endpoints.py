@@ -14,41 +14,10 @@ from afterword.worker.streams.remote import remote_agent
 from tests.harness.processes import Process, clean_environment, free_port, until
 from tests.harness.stack import AFTERWORD, SECRET, Stack
 from tests.streams.answers import IMAGE, answer
+from tests.streams.endpoint import DONE, HALF, SSE, Endpoint
 from tests.streams.wire import Turn
 
 KEY = "sk-the-endpoints-own-key"
-HALF = b'data: {"type":"text-delta","id":"t","delta":"Half"}\n\n'
-DONE = b"data: [DONE]\n\n"
-SSE = {"Content-Type": "text/event-stream"}
-
-
-class Endpoint:
-    def __init__(self):
-        self.port, self.requests, self.respond = free_port(), [], None
-        self.url = f"http://127.0.0.1:{self.port}/chat"
-        self.runner = web.ServerRunner(web.Server(self._handle, handler_cancellation=True))
-
-    async def start(self):
-        await self.runner.setup()
-        await web.TCPSite(self.runner, "127.0.0.1", self.port).start()
-
-    def will_send(self, body=HALF + DONE, headers=SSE, **options):
-        async def respond(_):
-            return web.Response(body=body, headers=headers, **options)
-
-        self.respond = respond
-
-    async def _handle(self, request):
-        self.requests.append((request.headers, await request.json()))
-        return await self.respond(request)
-
-
-@pytest.fixture
-async def endpoint():
-    server = Endpoint()
-    await server.start()
-    yield server
-    await server.runner.cleanup()
 
 
 @pytest.fixture(scope="module")

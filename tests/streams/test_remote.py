@@ -124,6 +124,69 @@ async def test_stop_closes_the_request_and_the_next_turn_sees_the_draft(hub, mod
     assert [text for _, text in model.conversation()] == ["Tell a story", "Once upon a time", "Go on"]
 
 
+def roles(model):
+    return [it["role"] for it in model.requests[-1]["messages"]]
+
+
+async def stopped(hub, user, agent, when):
+    run = await hub.submit(user, agent, "Where is order 7?")
+    async with hub.client(user) as client:
+        await (await client.subscribe()).sees(run, when)
+        await client.ok("cancel", run=run)
+
+
+@pytest.mark.parametrize("agent", WITH_TOOLS)
+@pytest.mark.parametrize(
+    ("after", "words"),
+    [
+        ([Turn()], None),
+        ([Turn("It is", stop="length")], "It is"),
+        ([Turn("It is", hold=True)], "It is"),
+        ([], None),
+    ],
+    ids=["no text", "length", "stopped", "failed"],
+)
+async def test_a_finished_call_stays_however_its_turn_ends(hub, model, user, agent, after, words):
+    model.will_say(Turn(calls=[LOOK_UP]), *after)
+    if after and after[0].hold:
+        await stopped(hub, user, agent, lambda it: it["text"] == words)
+    else:
+        await answer(hub, user, agent)
+    for question, later in (("Well?", []), ("Thanks", ["assistant", "user"])):
+        model.will_say(Turn("Shipped."))
+        assert (await answer(hub, user, agent, question))["text"] == "Shipped."
+        assert [json.loads(it)["status"] for it in model.tool_results()] == ["shipped"]
+        assert roles(model) == ["user", "assistant", "tool", "assistant", "user", *later]
+        assert words is None or model.conversation()[1] == ("assistant", words)
+
+
+@pytest.mark.parametrize("agent", WITH_TOOLS)
+async def test_a_turn_that_is_stopped_at_an_approval_leaves_no_call_open(hub, model, user, refunds, agent):
+    model.will_say(Turn(calls=[LOOK_UP]), Turn(calls=[REFUND]), Turn("Fine."))
+    await stopped(hub, user, agent, lambda it: it["question"])
+    assert ((await answer(hub, user, agent, "Leave it"))["text"], refunds()) == ("Fine.", [])
+    assert roles(model) == ["user", "assistant", "tool", "assistant", "tool", "assistant", "user"]
+    assert "shipped" in model.tool_results()[0]
+
+
+@each_endpoint
+@pytest.mark.parametrize("ending", ["stopped", "failed"])
+async def test_the_roles_alternate_after_a_turn_with_no_answer(hub, model, user, agent, ending):
+    if ending == "stopped":
+        model.will_say(Turn(reasoning="Hm.", hold=True))
+        run = await hub.submit(user, agent, "Where is order 7?")
+        await until(lambda: model.requests)
+        await hub.http("POST", f"/v1/runs/{run}/cancel", user)
+    else:
+        model.will_say()
+        await answer(hub, user, agent)
+    model.will_say(Turn("Shipped."), Turn("Welcome."))
+    await answer(hub, user, agent, "Well?")
+    await answer(hub, user, agent, "Thanks")
+    assert roles(model) == ["user", "assistant", "user", "assistant", "user"]
+    assert [text for _, text in model.conversation()[::2]] == ["Where is order 7?", "Well?", "Thanks"]
+
+
 @pytest.mark.parametrize("agent", WITH_TOOLS)
 @pytest.mark.parametrize(("choice", "made"), [("Yes", [7]), ("No", [])])
 async def test_an_approval_is_a_question(hub, model, user, refunds, agent, choice, made):
@@ -165,6 +228,9 @@ async def test_an_approved_request_is_not_sent_again_when_its_worker_is_lost(
     ended = await hub.ended(user, run)
     assert (ended["state"], refunds(), len(model.requests)) == ("failed", [7], 2)
     assert "may or may not have been carried out" in ended["error"]
+    model.will_say(Turn("It was refunded."))
+    await answer(hub, user, "ai-sdk", "Well?")
+    assert (model.tool_results(), refunds()) == (["refunded"], [])
 
 
 async def test_a_tool_that_runs_in_the_browser_ends_the_run_clearly(hub, model, user):

@@ -21,10 +21,11 @@ class Target:
     remote: str | None
     protocol: str | None
     model: str | None
+    repeatable: bool | None = None
 
     def __post_init__(self) -> None:
-        if (self.protocol or self.model) and not self.remote:
-            raise SetupError("--protocol and --model go with --remote URL.")
+        if (self.protocol or self.model or self.repeatable is not None) and not self.remote:
+            raise SetupError("--protocol, --model and --repeatable go with --remote URL.")
         if self.app and self.remote:
             raise SetupError(
                 "Give MODULE:APP or --remote URL, not both. An app can call app.remote(name, url)."
@@ -34,13 +35,20 @@ class Target:
 
     def arguments(self) -> list[str]:
         """For `afterword worker`."""
-        flags = {"remote": self.remote, "protocol": self.protocol, "model": self.model}
-        return [self.app] if self.app else [f"--{name}={value}" for name, value in flags.items() if value]
+        if self.app:
+            return [self.app]
+        values = {"remote": self.remote, "protocol": self.protocol, "model": self.model}
+        flags = [] if self.repeatable is None else ["--repeatable" if self.repeatable else "--no-repeatable"]
+        return [f"--{name}={value}" for name, value in values.items() if value] + flags
 
     def load(self, config: Config) -> App:
         if self.app:
             return load_app(self.app)
-        options: dict[str, Any] = {"protocol": self.protocol or "ai-sdk", "model": self.model}
+        options: dict[str, Any] = {
+            "protocol": self.protocol or "ai-sdk",
+            "model": self.model,
+            "repeatable": self.repeatable,
+        }
         if config.remote_key:
             options["headers"] = {"Authorization": f"Bearer {config.remote_key.get_secret_value()}"}
         app = App()

@@ -26,6 +26,9 @@ Remote = Annotated[
 ]
 Protocol = Annotated[str | None, typer.Option(help="What it speaks: ai-sdk (the default), ag-ui or openai.")]
 Model = Annotated[str | None, typer.Option(help="The model to ask an openai endpoint for.")]
+Repeatable = Annotated[
+    bool | None, typer.Option(help="Send it a request again if a restart cut it. Default: only for openai.")
+]
 
 
 @commands.command()
@@ -34,6 +37,7 @@ def dev(
     remote: Remote = None,
     protocol: Protocol = None,
     model: Model = None,
+    repeatable: Repeatable = None,
     port: Port = None,
     data_dir: Annotated[Path, typer.Option(help="Where answers and caught mail are kept.")] = DATA_DIR,
     reload: Annotated[
@@ -44,7 +48,7 @@ def dev(
     from afterword.cli.apps import Target
     from afterword.cli.dev.serve import run_dev
 
-    target = Target(app or (None if remote else "afterword.demo:app"), remote, protocol, model)
+    target = Target(app or (None if remote else "afterword.demo:app"), remote, protocol, model, repeatable)
     run_dev(load_config(port=port, host="127.0.0.1"), target.arguments(), data_dir, reload=reload)
 
 
@@ -66,6 +70,7 @@ def worker(
     remote: Remote = None,
     protocol: Protocol = None,
     model: Model = None,
+    repeatable: Repeatable = None,
 ) -> None:
     """Run the agents that this app defines, or an endpoint as the agent `assistant`."""
     import asyncio
@@ -76,7 +81,7 @@ def worker(
     from afterword.worker.service import serve
 
     config = load_config()
-    loaded = Target(app, remote, protocol, model).load(config)
+    loaded = Target(app, remote, protocol, model, repeatable).load(config)
 
     async def role(stop: asyncio.Event) -> None:
         async with open_store(config) as store:

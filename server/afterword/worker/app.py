@@ -135,11 +135,21 @@ class App(Toolbox):
         headers: Mapping[str, str] | None = None,
         allow_options: Collection[str] = (),
         show: bool = True,
+        repeatable: bool | None = None,
         **options: Any,
     ) -> AgentFunction:
-        """Declares an agent that is an HTTP endpoint. `options` are those of `agent`, and it is durable by default."""
+        """Declares an agent that is an HTTP endpoint. `options` are those of `agent`, and it is durable by default.
+
+        If it is `repeatable`, a request that was cut is sent again. By default, only the protocol openai is.
+        """
         function = remote_agent(
-            url, protocol=protocol, model=model, headers=headers, allow_options=allow_options, show=show
+            url,
+            protocol=protocol,
+            model=model,
+            headers=headers,
+            allow_options=allow_options,
+            show=show,
+            repeatable=repeatable,
         )
         options.setdefault("durable", True)
         return self.agent(name=name, **options)(function)

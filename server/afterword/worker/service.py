@@ -15,8 +15,9 @@ from afterword.store.runs.lifecycle import Runs
 from afterword.store.runs.queue import Job, Queue, consume
 from afterword.worker import hooks
 from afterword.worker.app import App
-from afterword.worker.attempt.execution import Worker, attempt_run
+from afterword.worker.attempt.execution import LAST_REQUEST_TIME, Worker, attempt_run
 from afterword.worker.places import Places
+from afterword.worker.streams.endpoints.ledger import under_way
 from afterword.worker.tools.upkeep import open_shared_tools
 from afterword.worker.watchdog import watching
 
@@ -55,6 +56,7 @@ async def serve(
             task.cancel()
         await jobs.wait(store.config.drain_timeout, jobs.is_working)
         worker.hand_on.set_result(None)
+        await jobs.wait(LAST_REQUEST_TIME, lambda: any(job.run in under_way for job in jobs.running))
         await jobs.wait(_FLUSH_TIME, jobs.has_attempts)
         batcher.stop_writers()  # a full Redis takes no output, and still lets runs be handed on
         await jobs.wait(_HAND_ON_TIME, jobs.has_attempts)

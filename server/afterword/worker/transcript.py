@@ -1,19 +1,31 @@
 """A run's conversation, as a model is shown it."""
 
-from typing import Any
+from collections.abc import Mapping
+from contextvars import ContextVar
 
-from afterword.core.runs.transcript import Message, answer_messages
+from afterword.core.runs.transcript import Message, Turn, turn_of
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.journal import Request
+from afterword.worker.tools.declaration import Declaration
+
+declared_tools: ContextVar[Mapping[str, Declaration]] = ContextVar("declared_tools")
+"""Of the running agent's app. A call of any other tool may have been a write."""
 
 
 async def transcript(attempt: Attempt, limit: int | None) -> list[Message]:
-    async def read() -> list[dict[str, Any]]:
+    return [it for question, turn in await turns(attempt, limit) for it in (*question, *turn["answer"])]
+
+
+async def turns(attempt: Attempt, limit: int | None) -> list[tuple[list[Message], Turn]]:
+    """One for each earlier run, and last this run's own. Each comes with its question as a message."""
+
+    async def read() -> list[Turn]:
         runs = [] if limit is not None and limit <= 0 else await attempt.host.history(limit)
-        return [{"input": it["input"], "files": it["files"], "answer": answer_messages(it)} for it in runs]
+        reads = {name for name, tool in declared_tools.get({}).items() if not tool.writes}
+        return [turn_of(run, reads) for run in runs]
 
     request = attempt.start.request
-    turns = await attempt.stable(Request.of("transcript", limit=limit), read)
-    turns.append({"input": request["input"], "files": request.get("files", []), "answer": []})
-    asked = await attempt.host.files.questions([(turn["input"], turn["files"]) for turn in turns])
-    return [it for question, turn in zip(asked, turns, strict=True) for it in (*question, *turn["answer"])]
+    found: list[Turn] = await attempt.stable(Request.of("transcript", limit=limit), read)
+    found.append({"input": request["input"], "files": request.get("files", []), "answer": []})
+    asked = await attempt.host.files.questions([(turn["input"], turn["files"]) for turn in found])
+    return list(zip(asked, found, strict=True))

@@ -1,48 +1,99 @@
-"""Runs as the chat messages that a model reads."""
+"""Runs as the chat messages that a model reads. Many models refuse them unless the roles alternate."""
 
-from typing import Any
+from collections.abc import Container, Iterator
+from itertools import groupby
+from typing import Any, NotRequired, TypedDict
 
 import orjson
 
-from afterword.core.runs.run import RunObject
+from afterword.core.runs.parts import FileEntry
+from afterword.core.runs.run import Call, CallState, RunObject, State
 
 Message = dict[str, Any]
+
+_ARGUMENTS_LENGTH = 500
+_OUTCOMES: dict[CallState, str] = {
+    "ok": "It succeeded.",
+    "running": "It has no result yet.",
+    "unknown": "It may or may not have taken effect.",
+    "user_canceled": "It was declined, or stopped before it gave a result.",
+}
+_NEVER_MADE = ("deferred", "invalid_arguments")
+_NO_ANSWER: dict[State, str] = {
+    "completed": "[No answer was written.]",
+    "canceled": "[The answer was stopped.]",
+    "timed_out": "[The answer ran out of time.]",
+    "failed": "[The answer failed.]",
+}
+
+
+class Turn(TypedDict):
+    """A question and its answer. Journals hold these, and a replay must make the same messages of them."""
+
+    input: Any
+    files: list[FileEntry]
+    answer: list[Message]
+    no_answer: NotRequired[str]
+    """What stands in for last words that the run never wrote."""
 
 
 def user_message(input: Any) -> list[Message]:
     """None for no input, such as a job's. What is not text goes as JSON."""
-    if input is None or input == "":
-        return []
-    return [{"role": "user", "content": input if isinstance(input, str) else orjson.dumps(input).decode()}]
+    return [{"role": "user", "content": text}] if (text := _text(input)) else []
 
 
-def answer_messages(run: RunObject) -> list[Message]:
-    """What the run wrote, however it ended, with what the user said meanwhile in its place."""
-    messages: list[Message] = []
-    words = (run["summary"] or "") if run["expired"] else ""
+def turn_of(run: RunObject, reads: Container[str] = ()) -> Turn:
+    """It begins with the user and ends with the assistant. Calls of the tools in `reads` are left out."""
+    no_answer = _NO_ANSWER.get(run["state"], "[The answer is still being worked on.]")
+    said = [("user", _text(run["input"])), *(it for it in _said(run, reads) if it[1].strip())]
+    question, *answer = (
+        {"role": role, "content": _paragraphs([text for _, text in same])}
+        for role, same in groupby(said, lambda it: it[0])
+    )
+    if not answer or answer[-1]["role"] == "user":
+        answer.append({"role": "assistant", "content": no_answer})
+    input = question["content"]
+    if not input.strip() and not run["files"]:
+        input = f"[Started without a message: {run['agent']}]"
+    return {"input": input, "files": run["files"], "answer": answer, "no_answer": no_answer}
+
+
+def _said(run: RunObject, reads: Container[str]) -> Iterator[tuple[str, str]]:
+    """Who said what, however the run ended."""
+    calls = {call["call"]: call for call in run["tools"]}
     # The last `forwarded` messages went unread, and are the next run's input.
     unforwarded = sum(part["type"] == "message" for part in run["parts"]) - run["forwarded"]
-
-    def user_says(input: Any) -> None:
-        nonlocal words
-        if words.strip():
-            messages.append({"role": "assistant", "content": words})
-        words = ""
-        messages.extend(user_message(input))
-
+    words = [run["summary"] or ""] if run["expired"] else []
     for part in run["parts"]:
+        between: list[tuple[str, str]] = []
         if part["type"] == "text":
-            words += part["text"]
+            words.append(part["text"])
         elif part["type"] == "file":
-            words = _paragraphs(words, f"[Attached: {part['name']}]\n")
+            between = [("assistant", f"[Attached: {part['name']}]")]
+        elif part["type"] == "tool":
+            if (call := calls[part["call"]])["tool"] not in reads and call["state"] not in _NEVER_MADE:
+                between = [("assistant", _note(call))]
         elif part["type"] == "question" and part["state"] == "answered":
-            words = _paragraphs(words, part["prompt"])
-            user_says(part["value"])
+            between = [("assistant", part["prompt"]), ("user", _text(part["value"]))]
         elif part["type"] == "message" and (unforwarded := unforwarded - 1) >= 0:
-            user_says(part["input"])
-    user_says(None)
-    return messages
+            between = [("user", _text(part["input"]))]
+        if between:
+            yield from (("assistant", "".join(words)), *between)
+            words = []
+    yield "assistant", "".join(words)
 
 
-def _paragraphs(first: str, second: str) -> str:
-    return f"{first.rstrip()}\n\n{second}" if first.strip() else second
+def _note(call: Call) -> str:
+    """Without the result: that is anybody's text, and must not pass for the assistant's own."""
+    arguments = "" if call["input"] is None else f" with {orjson.dumps(call['input']).decode()}"
+    if len(arguments) > _ARGUMENTS_LENGTH:
+        arguments = f"{arguments[:_ARGUMENTS_LENGTH]}…"
+    return f"[Called {call['tool']}{arguments}. {_OUTCOMES.get(call['state'], 'It failed or was cut off.')}]"
+
+
+def _text(input: Any) -> str:
+    return "" if input is None else input if isinstance(input, str) else orjson.dumps(input).decode()
+
+
+def _paragraphs(texts: list[str]) -> str:
+    return texts[0] if len(texts) == 1 else "\n\n".join(it.strip("\n").rstrip() for it in texts if it.strip())

@@ -15,6 +15,7 @@ from afterword.core.runs.events import RunStarted
 from afterword.core.wire.values import valid_text
 from afterword.worker.app import Agent
 from afterword.worker.attempt.attempt import Attempt, Outcome, current_attempt
+from afterword.worker.transcript import declared_tools
 
 _CLEAN_UP_TIME = 2.0
 _TURN = 0.01
@@ -76,6 +77,7 @@ def ending_of(attempt: Attempt, outcome: Outcome) -> Ending:
 
 async def _drive(agent: Agent, attempt: Attempt) -> BaseException | None:
     current_attempt.set(attempt)
+    declared_tools.set(agent.app._tools)
     start, run = attempt.start, attempt.run
     try:
         words = agent.ack(run) if agent.ack else None

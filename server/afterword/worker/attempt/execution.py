@@ -24,6 +24,7 @@ from afterword.worker.attempt.attempt import Attempt, Outcome
 from afterword.worker.attempt.driver import Driver, ending_of
 from afterword.worker.attempt.redis_host import RedisHost
 from afterword.worker.places import Places
+from afterword.worker.streams.endpoints.ledger import under_way
 from afterword.worker.tools.shared import SharedTools
 
 RUNNING = Gauge("afterword_attempts_running", "Attempts under way in this worker.", ["agent"])
@@ -35,6 +36,8 @@ FIRST_TEXT = Histogram(
 )
 # A write that is cut off stays `unknown`, so a worker that is leaving waits this long for it.
 _LAST_WRITE_TIME = 2.0
+LAST_REQUEST_TIME = 15.0
+"""For a request that can't be sent again. The process ends 20 s after its drain, and needs the rest to hand on."""
 log = structlog.get_logger()
 
 
@@ -80,7 +83,7 @@ async def attempt_run(worker: Worker, agent: Agent, run_id: str, places: Places)
         driver = Driver(agent, attempt)
         outcome = await driver.outcome([writer.stopped, worker.hand_on])
         if outcome is None and not writer.stopped.done():
-            outcome = await _let_writes_finish(attempt, driver, writer)
+            outcome = await _let_actions_finish(attempt, driver, writer)
 
         rejection = writer.stopped.result() if writer.stopped.done() else None
         ended_by = outcome if isinstance(outcome, Outcome) else None
@@ -95,15 +98,18 @@ async def attempt_run(worker: Worker, agent: Agent, run_id: str, places: Places)
     await driver.clean_up()
 
 
-async def _let_writes_finish(
+async def _let_actions_finish(
     attempt: Attempt, driver: Driver, writer: Writer
 ) -> Outcome | Literal["parking"] | None:
-    outcome, until = None, time.monotonic() + _LAST_WRITE_TIME
-    while (
-        not outcome
-        and any(turn.locked() for turn in attempt.calls.turns.values())
-        and time.monotonic() < until
-    ):
+    outcome, began_at = None, time.monotonic()
+
+    def is_worth_waiting() -> bool:
+        waited = time.monotonic() - began_at
+        if attempt.start.run in under_way:
+            return waited < LAST_REQUEST_TIME and not writer.stopped.done()
+        return waited < _LAST_WRITE_TIME and any(turn.locked() for turn in attempt.calls.turns.values())
+
+    while not outcome and is_worth_waiting():
         outcome = await driver.outcome([asyncio.create_task(asyncio.sleep(0.02))])
     return outcome
 

@@ -11,6 +11,7 @@ from afterword.worker.streams.endpoints.ag_ui import AgUiExchange
 from afterword.worker.streams.endpoints.ai_sdk import AiSdkExchange
 from afterword.worker.streams.endpoints.base import Exchange
 from afterword.worker.streams.endpoints.http import Endpoint
+from afterword.worker.streams.endpoints.ledger import Ledger, interrupted
 from afterword.worker.streams.endpoints.openai import OWN_FIELDS, OpenAiExchange
 from afterword.worker.streams.readers import Stream
 from afterword.worker.streams.relay import Relay
@@ -30,12 +31,15 @@ def remote_agent(
     headers: Mapping[str, str] | None = None,
     allow_options: Collection[str] = (),
     show: bool = True,
+    repeatable: bool | None = None,
 ) -> Callable[["Run"], Awaitable[None]]:
     try:
         _check(protocol, model, allow_options)
         endpoint = Endpoint(_address(url, protocol), headers or {})
     except ValueError as error:
         raise ValueError(f"For a remote agent, {error}") from None
+    if repeatable is None:
+        repeatable = protocol == "openai"
 
     async def remote(run: "Run") -> None:
         exchange: Exchange
@@ -43,34 +47,41 @@ def remote_agent(
             exchange = OpenAiExchange(run, model or "", allow_options)
         else:
             exchange = AiSdkExchange(run) if protocol == "ai-sdk" else AgUiExchange(run)
+        relay = Relay(run, Stream(exchange.reader), show)
+        ledger = Ledger(run, exchange.worth_keeping, repeatable)
         try:
-            await _converse(run, endpoint, exchange, show)
+            await _converse(run, endpoint, exchange, relay, ledger)
         except (StreamError, httpx2.HTTPError) as error:
             why = str(error) if isinstance(error, StreamError) else f"{type(error).__name__}: {error}"
-            raise StreamError(
-                f"{endpoint.address} ({protocol}) failed. {endpoint.without_secrets(why)}"
-            ) from None
+            failure = StreamError(f"{endpoint.address} ({protocol}) failed. {endpoint.without_secrets(why)}")
+        else:
+            return
+        finally:
+            ledger.release()
+        if not exchange.called():
+            raise failure
+        relay.end_calls("unknown")
+        raise interrupted(exchange.called()) from failure
 
     return remote
 
 
-async def _converse(run: "Run", endpoint: Endpoint, exchange: Exchange, show: bool) -> None:
+async def _converse(run: "Run", endpoint: Endpoint, exchange: Exchange, relay: Relay, ledger: Ledger) -> None:
     await exchange.begin()
-    relay, may_send = Relay(run, Stream(exchange.reader), show), True
     while True:
+        await ledger.next_request()
         relayed = await relay.read(
-            _overheard(exchange, endpoint.events(run, exchange.body(), may_send=may_send))
+            _overheard(exchange, ledger, endpoint.events(run, exchange.body(), ledger))
         )
         if not relayed.interrupts:
             break
-        calls, approved = {call.id: call for call in relayed.calls}, False
+        await ledger.keep()
+        ledger.release()
+        calls = {call.id: call for call in relayed.calls}
         for interrupt in relayed.interrupts:
-            if await exchange.answer(interrupt, calls.get(interrupt.call or "")):
-                approved = True
-            elif interrupt.call:
+            if not await exchange.answer(interrupt, calls.get(interrupt.call or "")) and interrupt.call:
                 relay.end_call(interrupt.call, "user_canceled")
-        # The next request makes the endpoint act, so only the attempt that first gets here may send it.
-        may_send = not approved or await run.step("approved", lambda: run.attempt) == run.attempt
+    await ledger.keep(whole=True)
     if relayed.finish_reason != "stop":
         run.incomplete(relayed.finish_reason)
     elif relayed.calls:
@@ -78,20 +89,23 @@ async def _converse(run: "Run", endpoint: Endpoint, exchange: Exchange, show: bo
         raise Failure(
             f"The assistant called {relayed.calls[0].name}, a tool that runs in the browser. That is not supported."
         )
-    else:
-        await exchange.keep()
 
 
-async def _overheard(exchange: Exchange, events: Any) -> AsyncIterator[Any]:
+async def _overheard(exchange: Exchange, ledger: Ledger, events: Any) -> AsyncIterator[Any]:
     exchange.reader.reason, said_done = None, False
     async with aclosing(events):
         async for event in events:
-            yield event
-            said_done = said_done or event.get("type") == "done"
             try:
-                exchange.hear(event)
+                is_about_a_call = exchange.hear(event)
             except (KeyError, TypeError) as error:
+                yield event  # the reader names most faults better
                 raise StreamError(f"It sent a malformed {event.get('type')}: {error!r}") from None
+            if is_about_a_call:
+                await ledger.keep()
+            yield event
+            if event.get("type") == "reset-step":  # the run's text is shorter now
+                await ledger.keep()
+            said_done = said_done or event.get("type") == "done"
     if exchange.reader.reason is None and not said_done:
         raise StreamError("Its stream ended before the answer did.")
 

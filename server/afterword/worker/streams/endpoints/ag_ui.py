@@ -4,8 +4,9 @@ import uuid
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+from afterword.core.runs.run import RunObject
 from afterword.core.runs.transcript import Message
-from afterword.worker.streams.endpoints.base import ANSWER_TIME, Exchange, attachment, blocks
+from afterword.worker.streams.endpoints.base import ANSWER_TIME, NO_RESULT, Exchange, attachment, blocks
 from afterword.worker.streams.readers.ag_ui import AgUiReader
 from afterword.worker.streams.readers.base import json_or_text
 from afterword.worker.streams.said import Call, Interrupt
@@ -29,10 +30,10 @@ class AgUiExchange(Exchange):
 
     async def begin(self) -> None:
         history = await self.run.history()
-        self._thread_id = await self._choose_thread([it["id"] for it in history])
+        self._thread_id = await self._choose_thread([it["id"] for it in history if not _was_left_asking(it)])
         self._messages = await self.conversation(history, _message, all_kept=True)
         if isinstance((sent := self.question_as_sent()).get("content"), list):
-            if self._messages and self._messages[-1]["role"] == "user" and self.run.input:
+            if self._messages and self._messages[-1]["role"] == "user":
                 sent = sent | {"id": self._messages.pop()["id"]}
             self._messages.append(sent)
 
@@ -49,7 +50,7 @@ class AgUiExchange(Exchange):
             "forwardedProps": {name: it for name, it in self.options.items() if name != "command"} | command,
         } | ({"resume": resume} if resume else {})
 
-    def hear(self, event: Any) -> None:
+    def hear(self, event: Any) -> bool:
         match event["type"]:
             case "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK":
                 self._add_text(event, event.get("role") or "assistant")
@@ -65,6 +66,7 @@ class AgUiExchange(Exchange):
             case "MESSAGES_SNAPSHOT":
                 answer = list(takewhile(lambda it: it["role"] != "user", reversed(event["messages"])))
                 self._answer = {it["id"]: it for it in reversed(answer)}
+        return event["type"] in ("TOOL_CALL_END", "TOOL_CALL_RESULT")
 
     async def answer(self, interrupt: Interrupt, call: Call | None) -> bool:
         schema = interrupt.schema or {}
@@ -84,11 +86,39 @@ class AgUiExchange(Exchange):
             self._resume.append({"interruptId": interrupt.id} | reply)
         return goes_on
 
-    def worth_keeping(self) -> list[Message] | None:
-        return list(self._answer.values())
+    def called(self) -> list[str]:
+        return [call["name"] for call in self._calls.values()]
+
+    def worth_keeping(self) -> list[Message]:
+        answered = {it.get("toolCallId") for it in self._answer.values()}
+        messages = []
+        for message in self._answer.values():
+            calls = message.get("toolCalls") or []
+            made = [it for it in calls if it["id"] in answered or _is_whole(it["function"]["arguments"])]
+            if made == calls:
+                messages.append(message)
+            elif made or message.get("content"):
+                messages.append(message | {"toolCalls": made})
+            messages += [
+                {"id": f"{it['id']}-result", "role": "tool", "toolCallId": it["id"], "content": NO_RESULT}
+                for it in made
+                if it["id"] not in answered
+            ]
+        return messages
+
+    def ended(self, kept: list[Message], words: str, otherwise: str) -> list[Message]:
+        last = next((it for it in reversed(kept) if it["role"] in ("assistant", "tool")), {})
+        if last.get("role") == "assistant" and not last.get("toolCalls"):
+            text = ((last.get("content") or "") + words) or otherwise
+            return [it | {"content": text} if it is last else it for it in kept]
+        closing = {"id": f"{kept[-1]['id']}-end", "role": "assistant", "content": words or otherwise}
+        return [*kept, closing] if closing["content"] else kept
 
     async def _choose_thread(self, ancestors: list[str]) -> str:
-        """An agent that remembers its thread would go on from what the user has discarded, so a branch gets its own."""
+        """An agent that remembers its thread would go on from what the user has discarded, so a branch gets its own.
+
+        So does the run after an interrupt that was never resumed, as the agent would take nothing else.
+        """
         name = f"afterword.thread.{self.run._attempt.agent}"
         latest = await self.run.load(name) or {"run": self.run.id, "thread": str(self.thread)}
         follows = latest["run"] in (self.run.id, *ancestors)
@@ -138,6 +168,16 @@ class AgUiExchange(Exchange):
         if event["type"] == "TOOL_CALL_START":  # a call may be announced again once it is approved
             self._calls[id]["arguments"] = ""
         self._calls[id]["arguments"] += event.get("delta") or ""
+
+
+def _was_left_asking(run: RunObject) -> bool:
+    states = [part["state"] for part in run["parts"] if part["type"] == "question"]
+    return run["state"] != "completed" and bool(states) and states[-1] != "answered"
+
+
+def _is_whole(arguments: str) -> bool:
+    """A call whose arguments were cut off was never made."""
+    return not arguments or isinstance(json_or_text(arguments), dict)
 
 
 def _message(message: Message, id: str) -> Message:

@@ -1,9 +1,10 @@
 """Requests to an AI SDK route, as `useChat` makes them."""
 
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from afterword.core.runs.transcript import Message
-from afterword.worker.streams.endpoints.base import Exchange, attachment, blocks
+from afterword.worker.streams.endpoints.base import NO_RESULT, Exchange, attachment, blocks
 from afterword.worker.streams.readers.ai_sdk import AiSdkReader
 from afterword.worker.streams.said import Call, Interrupt
 
@@ -44,7 +45,7 @@ class AiSdkExchange(Exchange):
     async def begin(self) -> None:
         self._messages = await self.conversation(await self.run.history(), _ui_message, all_kept=False)
         if (sent := self.question_as_sent()).get("parts"):
-            if self._messages and self._messages[-1]["role"] == "user" and self.run.input:
+            if self._messages and self._messages[-1]["role"] == "user":
                 sent = sent | {"id": self._messages.pop()["id"]}
             self._messages.append(sent)
 
@@ -55,7 +56,7 @@ class AiSdkExchange(Exchange):
             body |= {"messages": [*self._messages, self._message()], "messageId": self._id}
         return body
 
-    def hear(self, event: Any) -> None:
+    def hear(self, event: Any) -> bool:
         match kind := event["type"]:
             case (
                 "text-start"
@@ -71,20 +72,38 @@ class AiSdkExchange(Exchange):
             case "start-step":
                 self._parts.append({"type": "step-start"})
             case "reset-step":
-                while self._parts and self._parts[-1]["type"] != "step-start":
-                    self._parts.pop()
+                step = list(takewhile(lambda it: it["type"] != "step-start", reversed(self._parts)))
+                done = [it for it in reversed(step) if it.get("state") == "output-available"]
+                self._parts[len(self._parts) - len(step) :] = done
             case "tool-approval-response":
                 self._decide(event["approvalId"], event["approved"])
-            case _ if kind in _TOOL_STATES:
+            case _ if kind in _TOOL_STATES and not event.get("preliminary"):
                 self._hear_tool(kind, event)
+        return kind in _TOOL_STATES and not event.get("preliminary")
 
     async def answer(self, interrupt: Interrupt, call: Call | None) -> bool:
         approved = await self.approves(interrupt, call)
         self._decide(interrupt.id, approved)
         return approved
 
-    def worth_keeping(self) -> list[Message] | None:
-        return [self._message()] if self._calls else None
+    def called(self) -> list[str]:
+        return [it.get("toolName") or it["type"].removeprefix("tool-") for it in self._calls.values()]
+
+    def worth_keeping(self) -> list[Message]:
+        if not self._calls:
+            return []
+        message = self._message()
+        return [message | {"parts": [_with_result(part) for part in message["parts"]]}]
+
+    def ended(self, kept: list[Message], words: str, otherwise: str) -> list[Message]:
+        [message] = kept
+        parts = message["parts"]
+        after_calls = takewhile(lambda it: "toolCallId" not in it, reversed(parts))
+        has_words = any(it["type"] == "text" and it["text"].strip() for it in after_calls)
+        if text := words or ("" if has_words else otherwise):
+            step = [] if has_words or parts[-1:] == [{"type": "step-start"}] else [{"type": "step-start"}]
+            parts = [*parts, *step, {"type": "text", "text": text, "state": "done"}]
+        return [message | {"parts": parts}]
 
     def _message(self) -> Message:
         parts = [it | {"text": "".join(it["text"])} if "text" in it else it for it in self._parts]
@@ -129,6 +148,15 @@ class AiSdkExchange(Exchange):
         for part in self._calls.values():
             if part.get("approval", {}).get("id") == approval:
                 part["state"], part["approval"]["approved"] = "approval-responded", approved
+
+
+def _with_result(part: dict[str, Any]) -> dict[str, Any]:
+    if "toolCallId" not in part or part["state"].startswith("output-"):
+        return part
+    approval = part.get("approval")
+    if approval and not approval.get("approved"):
+        return part | {"state": "output-denied", "approval": approval | {"approved": False}}
+    return part | {"state": "output-error", "errorText": NO_RESULT}
 
 
 def _ui_message(message: Message, id: str) -> Message:

@@ -11,15 +11,18 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from afterword.core.runs.run import RunObject
-from afterword.core.runs.transcript import Message, answer_messages
+from afterword.core.runs.transcript import Message
+from afterword.worker.streams.endpoints.ledger import load_kept
 from afterword.worker.streams.readers.base import Reader
 from afterword.worker.streams.said import Call, Interrupt
+from afterword.worker.transcript import turns
 
 if TYPE_CHECKING:
     from afterword.worker.run import Run
 
 YES, NO = "Yes", "No"
 ANSWER_TIME = 86400
+NO_RESULT = "No result came for this call. It may or may not have been carried out."
 _NAMESPACE = uuid.UUID("5f0c2d0e-7b1a-4c57-9a53-6d1f6f1e8a42")
 
 
@@ -42,20 +45,28 @@ class Exchange(ABC):
     def body(self) -> dict[str, Any]:
         """Of the next request."""
 
-    def hear(self, event: Any) -> None:  # noqa: B027
-        """Is given each event that the reader has found well-formed."""
+    def hear(self, event: Any) -> bool:
+        """True if the event tells of a tool call, or of its result."""
+        return False
 
     async def answer(self, interrupt: Interrupt, call: Call | None) -> bool:
         """Puts the endpoint's question to the user. False if they declined or didn't answer."""
         raise NotImplementedError
 
-    def worth_keeping(self) -> list[Message] | None:
-        """The answer as the endpoint wants to see it again, if that is more than its text."""
-        return None
+    def called(self) -> list[str]:
+        """The names of the tools that the answer has called."""
+        return []
 
-    async def keep(self) -> None:
-        if messages := self.worth_keeping():
-            await self.run.save(_saved_as(self.run.id), messages)
+    def worth_keeping(self) -> list[Message]:
+        """The answer as the endpoint wants to see it again, if that is more than its text.
+
+        Every call has a result there, since models refuse one that has none.
+        """
+        return []
+
+    def ended(self, kept: list[Message], words: str, otherwise: str) -> list[Message]:
+        """A kept answer with the words that came after it. It ends with text, `otherwise` if it has none there."""
+        raise NotImplementedError
 
     async def conversation(
         self, history: list[RunObject], convert: Callable[[Message, str], Message], *, all_kept: bool
@@ -64,13 +75,10 @@ class Exchange(ABC):
 
         A message's id says where it stands, so an edited one has the id of the one that it replaces.
         """
-        rest = await self.run.transcript()
-        wanted = [
-            it["id"] for it in history if it["ended_at"] and not it["expired"] and (all_kept or it["tools"])
-        ]
-        kept = dict(
-            zip(wanted, await asyncio.gather(*(self.run.load(_saved_as(it)) for it in wanted)), strict=True)
-        )
+        *earlier, (asked, _) = await turns(self.run._attempt, None)
+        wanted = [it["id"] for it in history if not it["expired"] and (all_kept or it["tools"])]
+        loaded = await asyncio.gather(*(load_kept(self.run, it) for it in wanted))
+        kept = dict(zip(wanted, loaded, strict=True))
         counts: Counter[str] = Counter()
 
         def converted(messages: Sequence[Message]) -> list[Message]:
@@ -81,14 +89,14 @@ class Exchange(ABC):
             return result
 
         messages: list[Message] = []
-        for earlier in history:
-            answer = answer_messages(earlier)
-            start = next((at for at in range(len(rest)) if rest[at : at + len(answer)] == answer), None)
-            if answer and start is not None:
-                messages += converted(rest[:start])
-                messages += kept.get(earlier["id"]) or converted(answer)
-                rest = rest[start + len(answer) :]
-        return messages + converted(rest)
+        for run, (question, turn) in zip(history, earlier, strict=True):
+            messages += converted(question)
+            if turn["answer"] and (found := kept.get(run["id"], {})).get("messages"):
+                words = run["text"][found["length"] :].strip() if "length" in found else ""
+                messages += self.ended(found["messages"], words, turn.get("no_answer", ""))
+            else:
+                messages += converted(turn["answer"])
+        return messages + converted(asked)
 
     def question_as_sent(self) -> Message:
         """If a client of some protocol sent it. With no file store, only there are its files."""
@@ -113,7 +121,3 @@ def attachment(block: dict[str, Any]) -> tuple[str, str, str | None]:
     file = block.get("file") or {}
     url = file.get("file_data") or block["image_url"]["url"]
     return url, url.removeprefix("data:").partition(";")[0], file.get("filename")
-
-
-def _saved_as(run: str) -> str:
-    return f"afterword.remote.{run}"

@@ -6,7 +6,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +15,9 @@ import jwt
 import orjson
 import structlog
 
-from afterword.core.errors import Failure
 from afterword.core.wire.values import jsonable
 from afterword.worker.http_client import http_client
+from afterword.worker.streams.endpoints.ledger import Ledger
 from afterword.worker.streams.said import StreamError
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _LONGEST_PAUSE = 2.0
 _CLOSING_TIME = 2.0
 _QUOTED_BYTES = 500
 _SHORT_VALUE = 8
+_TURNED_AWAY = (429, 503, 529)
 log = structlog.get_logger()
 
 
@@ -52,9 +53,8 @@ class Endpoint:
             text = re.sub(edges.format(re.escape(secret)), "…", text)
         return re.sub(r"eyJ[\w-]+\.[\w.-]*", "…", text)
 
-    async def events(self, run: "Run", body: dict[str, Any], *, may_send: bool = True) -> AsyncIterator[Any]:
-        """Without `may_send`, the response has to come from the run's journal."""
-        response = await self._connect(run, orjson.dumps(jsonable(body)), may_send)
+    async def events(self, run: "Run", body: dict[str, Any], ledger: Ledger) -> AsyncIterator[Any]:
+        response = await self._connect(run, orjson.dumps(jsonable(body)), ledger)
         try:
             if not response.is_success:
                 start = self.without_secrets(
@@ -81,18 +81,20 @@ class Endpoint:
         return http_client(
             timeout=httpx2.Timeout(None, connect=_CONNECT_TIME),
             follow_redirects=False,
+            event_hooks={"response": [_note_response]},
             # A request on a connection that the server was just closing fails, and can't safely be repeated.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
             # All users share this client, so it must not carry one's cookie to the next.
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
         )
 
-    async def _connect(self, run: "Run", content: bytes, may_send: bool) -> httpx2.Response:
+    async def _connect(self, run: "Run", content: bytes, ledger: Ledger) -> httpx2.Response:
         pause = 0.0
         while True:
             headers = httpx2.Headers({"Content-Type": "application/json", "Accept": "text/event-stream"})
             headers.update(self._headers | self._identity(run))
-            extensions = {} if may_send else {"trace": _refuse_to_send}
+            headers["Idempotency-Key"] = ledger.idempotency_key
+            extensions = {"trace": partial(_note_sending, ledger), "ledger": ledger}
             request = self._client.build_request(
                 "POST", self._url, content=content, headers=headers, extensions=extensions
             )
@@ -135,11 +137,15 @@ async def _next(
         return None
 
 
-async def _refuse_to_send(*_: object) -> None:
-    raise Failure(
-        "The answer was interrupted after you approved an action, so it may or may not have been carried out. "
-        "Please check before you ask again."
-    )
+async def _note_sending(ledger: Ledger, step: str, info: dict[str, Any]) -> None:
+    """httpcore's trace is the only hook between connecting and sending. A proxy's CONNECT passes it too."""
+    if step.endswith(".send_request_headers.started") and info["request"].method == b"POST":
+        await ledger.before_sending()
+
+
+async def _note_response(response: httpx2.Response) -> None:
+    if response.status_code in _TURNED_AWAY:
+        await response.request.extensions["ledger"].turned_away()
 
 
 def _is_tls(error: BaseException | None) -> bool:
