@@ -133,6 +133,18 @@ async def test_what_was_stored_before_the_database_is_archived(redis, folder, ne
         assert (await stack.ask(user, "two", "recall"))["data"] == {"turns": 2, "history": ["one"]}
 
 
+async def test_result_ttl_shrinks_nothing_in_the_database(redis, folder, new_database, user):
+    with deployment(redis, folder, database_url=new_database(), result_ttl=0.2, cold_after=1) as stack:
+        run = await stack.ask(user, "hello")
+        await stack.bring_in(user, "old", [("q", "Years old.")])
+        await stack.gone_cold(user, run["id"])
+        runs = [it for it in await stack.export(user) if it["type"] == "run"]
+        assert [(it["expired"], it["text"]) for it in runs] == [
+            (False, "You said: hello"),
+            (False, "Years old."),
+        ]
+
+
 async def test_answers_outlive_result_ttl_until_keep_answers(redis, folder, new_database, user):
     settings = {"database_url": new_database(), "result_ttl": 0.3, "cold_after": 1}
     with deployment(redis, folder, keep_answers=3600, **settings) as stack:
@@ -145,7 +157,7 @@ async def test_answers_outlive_result_ttl_until_keep_answers(redis, folder, new_
 
         await stack.gone_cold(user, run["id"])
         stack.api.kill()
-        stack.api = stack.hub(keep_answers=None)  # so it is RESULT_TTL
+        stack.api = stack.hub(keep_answers=0.3)
 
         async def has_shrunk():
             return all(expired for (expired,) in await stack.sql("SELECT expired FROM afterword_runs"))

@@ -17,13 +17,6 @@ _SHORTEST_STAY = 0.2
 _ARCHIVE_AFTER = 1.0
 
 
-def keep_answers(config: Config) -> float | None:
-    """Seconds until an answer shrinks to its summary, or None for never."""
-    if config.database_url is None:
-        return config.result_ttl
-    return config.keep_answers or (config.result_ttl if "result_ttl" in config.model_fields_set else None)
-
-
 def cold_after(config: Config) -> float:
     return max(_SHORTEST_STAY, config.cold_after or min(_COLD_AFTER, config.result_ttl))
 
@@ -31,7 +24,7 @@ def cold_after(config: Config) -> float:
 def script_settings(config: Config, archived: bool) -> dict[str, Any]:
     return {
         "archived": archived,
-        "keep_answers": keep_answers(config),
+        "keep_answers": config.keep_answers if archived else config.result_ttl,
         "cold_after": cold_after(config),
         "archive_after": min(_ARCHIVE_AFTER, cold_after(config) / 2),
         "max_user_bytes": config.max_user_bytes,

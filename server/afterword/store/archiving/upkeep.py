@@ -13,7 +13,7 @@ from prometheus_client import Gauge
 from afterword.core.errors import Refused
 from afterword.store.archiving.checks import count_backlog
 from afterword.store.archiving.members import split_member
-from afterword.store.archiving.opening import cold_after, keep_answers, record_archive
+from afterword.store.archiving.opening import cold_after, record_archive
 from afterword.store.redis.keys import escape
 from afterword.store.redis.schedule import Schedule
 from afterword.store.redis.store import LOOK_EVERY, Store
@@ -47,7 +47,7 @@ async def keep_archive(store: Store, schedule: Schedule) -> None:
         tasks.create_task(schedule.when_due("cooling", partial(release_due, store, database), rest=slower))
         tasks.create_task(schedule.when_due("wanted", partial(_bring_wanted, store, database)))
         tasks.create_task(_repeat(partial(_take_stock, store, database), LOOK_EVERY))
-        if keep := keep_answers(store.config):
+        if keep := store.config.keep_answers:
             tasks.create_task(_repeat(partial(_shrink_old_answers, store, database, keep), min(keep, 60)))
 
 

@@ -13,7 +13,8 @@ from afterword.store.redis.connection import RedisUrl
 
 FULL = (
     "Redis is full, so no question is accepted. Old answers are still freed as they expire. "
-    "Raise `maxmemory`, or shorten AFTERWORD_RESULT_TTL."
+    "Raise `maxmemory`, or shorten AFTERWORD_COLD_AFTER if you have a database, and otherwise "
+    "AFTERWORD_RESULT_TTL."
 )
 NO_FREE_CONNECTION = (
     "Redis has no free connection. Raise `maxclients` or your plan's limit, or run fewer processes."
