@@ -1,12 +1,14 @@
 """Starting: migrations, and which database belongs to which Redis."""
 
 import asyncio
+import secrets
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
@@ -19,6 +21,7 @@ from afterword.archive.database import Database
 from afterword.core.errors import SetupError
 from afterword.store.archiving.checks import check_archive
 from afterword.store.redis.store import open_store
+from tests.archive.deployment import deployment
 from tests.harness.postgres import PASSWORD
 from tests.harness.processes import free_port
 
@@ -64,11 +67,11 @@ async def test_migrations_lead_to_the_schema(new_database):
 
 
 def test_processes_that_start_at_once_make_one_archive(new_database):
-    command, pipes = (
+    program, pipes = (
         [sys.executable, "-c", PREPARE, new_database()],
         {"stdin": -1, "stdout": -1, "text": True},
     )
-    processes = [subprocess.Popen(command, **pipes) for _ in range(3)]
+    processes = [subprocess.Popen(program, **pipes) for _ in range(3)]
     assert [process.stdout.readline() for process in processes] == ["ready\n"] * 3
     for process in processes:
         print(file=process.stdin, flush=True)
@@ -132,3 +135,61 @@ async def test_a_cancellation_that_meets_a_result_is_not_lost(tmp_path):
     await asyncio.wait([caller])
     await database.aclose()
     assert caller.cancelled()
+
+
+async def as_the_first_schema_left_it(url):
+    def create(connection):
+        settings = Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", "afterword.archive:migrations")
+        command.upgrade(settings, "1")
+
+    database = Database(url, 30)
+    async with database._engine.begin() as connection:
+        await connection.run_sync(create)
+        await connection.execute(text("INSERT INTO afterword_archive VALUES ('first', 16, 0)"))
+    await database.aclose()
+
+
+async def test_search_ignores_accents_in_what_the_first_schema_stored(redis, folder, new_database, user):
+    with deployment(redis, folder, database_url=new_database(), cold_after=0.2) as stack:
+        await stack.bring_in(user, "s", [("Zoë?", "Hélène.")] * 250)
+        await stack.put(user, "/v1/sessions/s", {"title": "Café"}, "PATCH")
+        await stack.gone_cold(user)
+        await stack.sql("UPDATE afterword_runs SET words = 'zoë?\nhélène.'")
+        await stack.sql("UPDATE afterword_sessions SET words = 'café'")
+        await stack.sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '1'")
+        stack.api = stack.hub()
+        (newest,) = (await stack.get(user, "/v1/sessions/s?limit=1"))["runs"]
+        for query, match in (("helene", {"run": newest["id"], "snippet": "Zoë? Hélène."}), ("cafe", None)):
+            found = (await stack.get(user, f"/v1/sessions?q={query}"))["sessions"]
+            assert [it["match"] for it in found] == [match]
+        assert await stack.sql("SELECT DISTINCT words FROM afterword_runs") == [("zoe?\nhelene.",)]
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+async def test_no_other_role_reads_the_tables_even_with_a_grant(redis, folder, postgres, user, is_new):
+    """As on Supabase, where the public key's role is granted every new table, and the owner is no superuser."""
+    owner, anon = f"owner_{secrets.token_hex(4)}", f"anon_{secrets.token_hex(4)}"
+    admin = postgres.new_database()
+    url = admin.replace("//afterword:", f"//{owner}:")
+
+    def sql(url, query):
+        return postgres.run("psql", url, "-qAtc", query).split()
+
+    sql(
+        admin,
+        f"CREATE ROLE {owner} LOGIN PASSWORD '{PASSWORD}'; GRANT ALL ON SCHEMA public TO {owner};"
+        f"CREATE ROLE {anon}; ALTER DEFAULT PRIVILEGES FOR ROLE {owner} GRANT ALL ON TABLES TO {anon}",
+    )
+    if not is_new:
+        await as_the_first_schema_left_it(url)
+    with deployment(redis, folder, database_url=url, cold_after=0.2) as stack:
+        await stack.put(user, "/v1/contacts", {"email": "ada@example.com"}, backend=True)
+        run = await stack.ask(user, "private", "recall")
+        await stack.gone_cold(user, run["id"])
+        assert (await stack.api.run(user, run["id"]))["input"] == "private"
+    tables = sql(admin, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    assert tables
+    for table in tables:
+        assert sql(admin, f"SET ROLE {anon}; SELECT count(*) FROM {table}") == ["0"], table
+    assert "private" in postgres.run("pg_dump", url)

@@ -1,5 +1,6 @@
 """Rename, search, feedback, import and export: the same with either database, and with none."""
 
+import json
 import time
 
 import pytest
@@ -47,6 +48,20 @@ class Behaviour:
 
         (found,) = (await live.get(user, "/v1/sessions?q=Giraffe"))["sessions"]
         assert found["match"] == {"run": fresh["id"], "snippet": "giraffe revenue You said: giraffe revenue"}
+
+    async def test_search_ignores_accents(self, live, user):
+        await live.bring_in(user, "fr", [("Who?", "C'est Hélène.")])
+        await live.put(user, "/v1/sessions/fr", {"title": "Zoë"}, "PATCH")
+        for query in ("helene", "HÉLÈNE", "hèlene"):
+            (found,) = (await live.get(user, f"/v1/sessions?q={query}"))["sessions"]
+            assert found["match"]["snippet"] == "Who? C'est Hélène."
+        assert len((await live.get(user, "/v1/sessions?q=zoe"))["sessions"]) == 1
+
+    async def test_an_import_may_begin_with_a_byte_order_mark(self, live, user):
+        run = {"key": "a", "agent": "old", "input": "q", "text": "Grüße", "created_at": 1_600_000_000}
+        body = json.dumps({"runs": [run]}, ensure_ascii=False).encode("utf-8-sig")
+        await live.put(user, "/v1/sessions/s/import", None, "POST", backend=True, data=body)
+        assert [it["text"] for it in (await live.get(user, "/v1/sessions/s"))["runs"]] == ["Grüße"]
 
     async def test_search_finds_what_was_said_during_a_run(self, live, user):
         run = await live.api.submit(user, "interviewer", "hello")

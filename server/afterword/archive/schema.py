@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 from sqlalchemy.types import TypeDecorator
 
-REVISION = "1"
+REVISION = "2"
 VERSION_TABLE = "afterword_version"
 
 

@@ -3,7 +3,6 @@
 A word matches wherever its characters occur, so languages without spaces need no dictionary.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Any
@@ -11,11 +10,23 @@ from typing import Any
 from afterword.core.runs.run import RunObject
 
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 30, 160
+# Only marks that people leave out when they type. Those of Japanese, Thai and Indian scripts make other words.
+_ACCENTS = (
+    *range(0x0300, 0x0370),  # Latin, Greek and Cyrillic
+    *range(0x0591, 0x05C8),  # Hebrew
+    *range(0x064B, 0x0660),  # Arabic
+    0x0670,
+)
+_FOLDED = str.maketrans(
+    {chr(it): "" for it in _ACCENTS if unicodedata.combining(chr(it))}
+    # Unicode doesn't take these apart.
+    | {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "\0": " "}
+)
 
 
 def plain(text: str) -> str:
-    """Without differences of case and of width."""
-    return unicodedata.normalize("NFKC", text).casefold().replace("\0", " ")
+    """Without differences of case, accents and width."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).casefold().translate(_FOLDED))
 
 
 def words_of(query: str) -> list[str]:
@@ -42,10 +53,21 @@ def matches(text: str, words: list[str]) -> bool:
 
 def snippet(text: str, words: list[str]) -> str:
     """The text around the first word."""
-    found = re.search(re.escape(words[0]), text, re.IGNORECASE)
-    start = max(0, (found.start() if found else plain(text).find(words[0])) - _SNIPPET_BEFORE)
+    start = max(0, _find(text, words[0]) - _SNIPPET_BEFORE)
     end = start + _SNIPPET_LENGTH
     return ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
+
+
+def _find(text: str, word: str) -> int:
+    """Where the word is in the text as written, whose length differs from that of its plain form."""
+    ahead, low, high = plain(text).find(word), 0, len(text)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if (passed := len(plain(text[low:middle]))) <= ahead:
+            low, ahead = middle, ahead - passed
+        else:
+            high = middle
+    return low
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Declaring HTTP routes. One declaration authenticates, validates, and describes the route in /openapi.json."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_type_hints
@@ -116,7 +117,8 @@ async def _read_body(request: web.Request, hub: Hub, room: int) -> dict[str, Any
     if (request.content_length or 0) > limit:
         raise too_large
     try:
-        return parse_object(await request.clone(client_max_size=limit + 1).read(), hub.config.max_nesting)
+        body = await request.clone(client_max_size=limit + 1).read()
+        return parse_object(body.removeprefix(BOM_UTF8), hub.config.max_nesting)  # as Windows saves a file
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
     except web.RequestPayloadError:
