@@ -133,6 +133,27 @@ async def test_an_approval_answers_only_its_own_users_question_in_its_own_chat(o
     assert (await hub.run(user, message["id"]))["state"] == "waiting"
 
 
+@pytest.mark.parametrize("kind", ["ai6", "ag-ui"])
+async def test_an_answer_counts_without_the_header_that_asks_for_pauses(kind, open_page, hub, user):
+    page = open_page(kind, headers=OPT_IN)
+    page.ask(DELETE)
+    view = await paused(page)
+    if kind == "ag-ui":
+        [interrupt] = view["last"]["outcome"]["interrupts"]
+        resume = [{"interruptId": interrupt["id"], "status": "resolved", "payload": {"approved": True}}]
+        route, body = "/ag-ui/play", {"threadId": "s", "runId": "next", "resume": resume}
+    else:
+        message = view["messages"][-1]
+        message["parts"][-1]["state"], message["parts"][-1]["approval"]["approved"] = (
+            "approval-responded",
+            True,
+        )
+        route, body = "/ai-sdk/play", {"id": "s", "messages": view["messages"], "messageId": message["id"]}
+    await hub.http("POST", route, user, body)
+    [run] = (await hub.http("GET", "/v1/sessions/s", user)).json["runs"]
+    assert [it["state"] for it in run["parts"] if it["type"] == "question"] == ["answered"]
+
+
 def test_only_a_plain_yes_and_no_make_an_approval():
     assert verdicts([False, True]) == {True: True, False: False}
     assert verdicts(["NO", "yes"]) == {True: "yes", False: "NO"}

@@ -10,7 +10,7 @@ from afterword.core.wire.requests import Name, Request, SessionName, validate
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.hub.protocols.ag_ui_events import INTERRUPTS, Events
+from afterword.hub.protocols.ag_ui_events import Events
 from afterword.hub.protocols.branches import Page, message_id
 from afterword.hub.protocols.chats import Chat, Options, Place, Stopped
 from afterword.hub.protocols.history import ag_ui_messages
@@ -29,7 +29,7 @@ class RunAgentInput(ChatBody):
     forwarded_props: Annotated[
         Any, Field(alias="forwardedProps", description="The agent's `run.options`. May hold `afterword`.")
     ] = None
-    resume: Any = Field(None, description="Read only with the header `Afterword-Interrupts: 1`.")
+    resume: Any = Field(None, description="The answer to an interrupt.")
 
     @property
     def options(self) -> Options:
@@ -65,7 +65,7 @@ async def ag_ui_run(
     """Asks the last user message, and streams AG-UI events. With no messages, replays the newest run."""
     chat = Chat(request, hub, caller, agent, body.thread_id, body.options)
     response = EventResponse(request, chat)
-    place = await _resume(chat, body) if body.resume and chat.opts_into(INTERRUPTS) else None
+    place = await _resume(chat, body) if body.resume else None
     if place is None and not body.messages and (runs := await chat.runs()):
         place = Place(runs[0]["id"])
     place = place or await chat.ask(body.messages, body.run_id, body.agent_options)

@@ -13,7 +13,6 @@ from afterword.hub.protocols.messages import Message
 from afterword.hub.protocols.questions import question_id, verdicts
 from afterword.hub.protocols.responses import Emit
 
-INTERRUPTS = "Afterword-Interrupts"
 _MESSAGE_EVENTS: dict[Words, str] = {"text": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 _ACTIVITIES_OF_PARTS = ("tool", "source", "file", "question", "message")
 
@@ -34,7 +33,7 @@ class Events:
         """`run_id` is the client's name for this request, and `given` are the messages that it holds."""
         self._emit, self._chat, self._given, self._is_versioned = emit, chat, given, is_versioned
         self._ids = {"threadId": chat.session, "runId": run_id}
-        self._may_pause = may_pause and chat.opts_into(INTERRUPTS)
+        self._may_pause = may_pause and chat.opts_into("Afterword-Interrupts")
         self._run = ""
         self._counts: Counter[Words] = Counter()
         self._open: tuple[Words, str] | None = None

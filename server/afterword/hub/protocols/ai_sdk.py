@@ -13,7 +13,7 @@ from afterword.core.wire.requests import SessionName
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.hub.protocols.ai_sdk_chunks import APPROVALS, Chunks, held_parts, responded
+from afterword.hub.protocols.ai_sdk_chunks import Chunks, held_parts, responded
 from afterword.hub.protocols.branches import Page
 from afterword.hub.protocols.chats import Chat, Options, Place, Stopped
 from afterword.hub.protocols.history import ui_messages
@@ -45,7 +45,7 @@ class ChatRequest(ChatBody):
             return await chat.ask(messages, None, options, is_repeated=True, answer=self.message_id), None
         if self.message_id is not None:
             named = next((message for message in messages if message.id == self.message_id), None)
-            if named and responded(named) and chat.opts_into(APPROVALS):
+            if named and responded(named):
                 return await _approve(chat, named), named
             return await chat.ask(messages, None, options, is_repeated=True), None
         key = None

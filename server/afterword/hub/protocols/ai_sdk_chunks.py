@@ -13,7 +13,6 @@ from afterword.hub.protocols.file_links import file_at
 from afterword.hub.protocols.questions import question_id, verdicts
 from afterword.hub.protocols.responses import Emit
 
-APPROVALS = "Afterword-Approvals"
 _FINISH_REASONS = {
     "stop": "stop",
     "length": "length",
@@ -38,7 +37,7 @@ class Chunks:
     ) -> None:
         """`continued` is the client's own copy of that message, if this response adds to it."""
         self._emit, self._chat, self._can_reset = emit, chat, can_reset
-        self._may_pause = may_pause and chat.opts_into(APPROVALS)
+        self._may_pause = may_pause and chat.opts_into("Afterword-Approvals")
         self._run = ""
         self._counts: Counter[Words] = Counter()
         self._open: tuple[Words, str] | None = None
