@@ -175,7 +175,11 @@ async def test_a_job_in_the_session_is_remembered(hub, model, user, agent):
         job.write("The export is ready.")
     model.will_say(Turn("Yes."))
     assert (await answer(hub, user, agent, "Is it?"))["text"] == "Yes."
-    assert model.conversation() == [("assistant", "The export is ready."), ("user", "Is it?")]
+    assert model.conversation() == [
+        ("user", "[Started without a message: export]"),
+        ("assistant", "The export is ready."),
+        ("user", "Is it?"),
+    ]
 
 
 @each_example
