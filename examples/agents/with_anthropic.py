@@ -32,8 +32,6 @@ async def support(run: Run) -> None:
     )
     async for stream in runner:
         reply = await run.relay(stream)
-        if reply.finish_reason != "stop":
-            return
     if reply.calls:
         raise RuntimeError(f"The model was still calling tools after {MAX_TURNS} turns.")
 

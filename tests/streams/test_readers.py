@@ -154,7 +154,10 @@ def test_other_text_with_tags_stays_text(text):
         ("content_filter: PROHIBITED_CONTENT", "content_filter"),
         ("ERROR_LIMIT", "length"),
         ("timeout", "unknown"),
+        ("a_word_of_next_year", "unknown"),
         ("eos_token", "stop"),
+        ("COMPLETE", "stop"),
+        ("tool-calls", "stop"),
     ],
 )
 def test_servers_have_their_own_words_for_an_end(given, reason):

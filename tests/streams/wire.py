@@ -83,8 +83,9 @@ def anthropic(turn, id=1):
     if turn.breaks_off:
         return
     reasons = {"stop": "tool_use" if turn.calls else "end_turn", "length": "max_tokens"}
+    reasons["content_filter"] = "refusal"
     yield event(
-        "message_delta", delta={"stop_reason": reasons.get(turn.stop, "refusal")}, usage={"output_tokens": 3}
+        "message_delta", delta={"stop_reason": reasons.get(turn.stop, turn.stop)}, usage={"output_tokens": 3}
     )
     yield event("message_stop")
 

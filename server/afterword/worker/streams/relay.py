@@ -15,6 +15,7 @@ import orjson
 
 from afterword.core.runs.run import CallState
 from afterword.worker.attempt.calls import ReportedCall
+from afterword.worker.attempt.journal import Recording, enclosing
 from afterword.worker.streams import said
 from afterword.worker.streams.readers import Stream
 
@@ -31,7 +32,7 @@ class Relayed:
 
     text: str = ""
     calls: list[said.Call] = field(default_factory=list)
-    """Those that the stream gave no result for. Each has `id`, `name` and `input`."""
+    """Those that the stream gave no result for, unless it was cut short. Each has `id`, `name` and `input`."""
     interrupts: list[said.Interrupt] = field(default_factory=list)
     """What the stream stopped to ask. Each has `id`, `call`, `message`, `schema` and `value`."""
     finish_reason: said.FinishReason = "unknown"
@@ -56,6 +57,7 @@ class _Totals:
     sources: set[str] = field(default_factory=set)
     left_open: WeakKeyDictionary[Any, "Relay"] = field(default_factory=WeakKeyDictionary)
     """The latest stream of each task."""
+    cut_short: dict["Relay", said.FinishReason] = field(default_factory=dict)
 
 
 def _totals(run: "Run") -> _Totals:
@@ -70,7 +72,7 @@ async def relay(run: "Run", events: AsyncIterable[Any] | Iterable[Any], show: bo
     _totals(run).left_open[task] = current
     relayed = await current.read(events)
     if relayed.finish_reason != "stop":
-        run.incomplete(relayed.finish_reason)
+        current.mark_incomplete(relayed.finish_reason)
     return relayed
 
 
@@ -87,6 +89,7 @@ class Relay:
         self._step_began = 0
         self._new_step = False
         self._files = 0
+        self._marked: list[Recording] = []
 
     async def read(self, events: AsyncIterable[Any] | Iterable[Any]) -> Relayed:
         """Closes the stream however this ends, so that a model stops writing when the run is stopped."""
@@ -108,12 +111,31 @@ class Relay:
             await _close(iterator)
             await _close(events)
         await self._apply(self._stream.finish())
-        calls = [call for call, _ in self._open.values()]
+        may_run = self._stream.reason == "stop" or self._interrupts
+        calls = [call for call, _ in self._open.values() if may_run]
         return Relayed("".join(self._text), calls, self._interrupts, self._stream.reason or "unknown")
 
     def take_over(self, earlier: "Relay") -> None:
         """A resumed graph gives the results of the calls that its last stream left open. A bare model never does."""
         self._inherited = earlier._inherited | {id: reported for id, (_, reported) in earlier._open.items()}
+        if earlier._stream.is_paused and earlier in self._totals.cut_short:
+            earlier._unmark()
+
+    def mark_incomplete(self, reason: said.FinishReason) -> None:
+        # What the agent has marked by itself is not for a stream to take back.
+        if self._totals.cut_short or not self._run._attempt.journal.is_incomplete:
+            self._totals.cut_short[self] = reason
+        self._marked = [recording for recording in enclosing() if not recording.incomplete]
+        self._run.incomplete(reason)
+
+    def _unmark(self) -> None:
+        """The pause that ended this stream is being continued."""
+        others = self._totals.cut_short
+        del others[self]
+        for recording in self._marked:
+            recording.incomplete = False
+        self._run._attempt.journal.is_incomplete = bool(others)
+        self._run.metadata(finish_reason=next(reversed(others.values()), None))
 
     def end_call(self, id: str, state: CallState, output: Any = None) -> None:
         if reported := (self._open.pop(id)[1] if id in self._open else self._inherited.pop(id, None)):

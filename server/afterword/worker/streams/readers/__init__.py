@@ -52,6 +52,10 @@ class Stream:
     def reason(self) -> FinishReason | None:
         return self._reader.reason if self._reader else None
 
+    @property
+    def is_paused(self) -> bool:
+        return self._reader is not None and self._reader.is_paused
+
     def read(self, event: Any) -> list[Said]:
         try:
             event = _plain(event)

@@ -84,7 +84,7 @@ class AgUiReader(Reader):
             if used.get("model"):
                 yield Metadata({"model": used["model"]})
         outcome = event.get("outcome") or {}
-        self.reason = "unknown" if outcome.get("type") == "cancelled" else "stop"
+        self.reason = "stop" if outcome.get("type") in (None, "success", "interrupt") else "unknown"
         interrupts = outcome.get("interrupts")
         yield from self._langgraph_interrupts if interrupts is None else map(_interrupt, interrupts)
         self._langgraph_interrupts = []

@@ -44,7 +44,7 @@ class AiSdkReader(Reader):
             case "file":
                 yield File(event["url"], event["mediaType"])
             case "finish":
-                self.reason = finish_reason(event.get("finishReason") or "stop")
+                self.reason = finish_reason(event.get("finishReason") or self.reason or "stop")
             case "abort":
                 self.reason = "unknown"
             case "done":  # a route that writes its own chunks need not send `finish`

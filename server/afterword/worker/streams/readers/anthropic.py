@@ -33,7 +33,7 @@ class AnthropicReader(Reader):
             case "message_delta":
                 self._counts |= {name: it for name, it in (event.get("usage") or {}).items() if it}
                 if given := event["delta"].get("stop_reason"):
-                    self.reason = finish_reason(given)
+                    self.reason, self.is_paused = finish_reason(given), given in ("pause_turn", "compaction")
             case "message_stop":
                 yield from self.finish()
 

@@ -1,5 +1,6 @@
 """What the readers share."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +9,10 @@ import orjson
 
 from afterword.worker.streams.said import FinishReason, Reasoning, Said, StreamError, Text, Usage
 
+# LangChain joins the reasons of a message's chunks, as in "stopstop".
+_FINISHED = re.compile(
+    r"(stop|stop_sequence|end_turn|eos|eos_token|completed?|tool_calls?|tool_use|function_call)\1*"
+)
 _CUT_SHORT: dict[str, FinishReason] = {
     "length": "length",
     "max_tokens": "length",
@@ -28,14 +33,6 @@ _CUT_SHORT: dict[str, FinishReason] = {
     "safety": "content_filter",
     "recitation": "content_filter",
     "refusal": "refusal",
-    "abort": "unknown",
-    "cancelled": "unknown",
-    "canceled": "unknown",
-    "timeout": "unknown",
-    "time_limit": "unknown",
-    "insufficient_system_resource": "unknown",
-    "other": "unknown",
-    "unknown": "unknown",
 }
 _OPEN, _CLOSE = "<think>", "</think>"
 
@@ -45,6 +42,8 @@ class Reader(ABC):
 
     reason: FinishReason | None = None
     """Why the latest response ended. None while the stream hasn't said."""
+    is_paused = False
+    """The latest response is to be continued by another request."""
 
     @abstractmethod
     def read(self, event: Any) -> Iterator[Said]: ...
@@ -55,13 +54,13 @@ class Reader(ABC):
 
 
 def finish_reason(given: str) -> FinishReason:
-    """Servers have many words for a normal end, so it is the others that are listed."""
+    """Providers keep adding reasons, so one that is not known never counts as a normal end."""
     word = given.lower().replace("-", "_").partition(":")[0]  # as in "content_filter: SAFETY"
     if word in _CUT_SHORT:
         return _CUT_SHORT[word]
     if "error" in word or "malformed" in given.lower():
         raise StreamError(f"The model stopped with an error: {given}")
-    return "stop"
+    return "stop" if _FINISHED.fullmatch(word) else "unknown"
 
 
 def usage(counts: Any, given: str = "input_tokens", made: str = "output_tokens") -> Usage:

@@ -6,6 +6,8 @@ from typing import Any
 from afterword.worker.streams.readers.base import Reader, ThinkTags, finish_reason, usage
 from afterword.worker.streams.said import Call, FinishReason, Metadata, Reasoning, Result, Said, Source, Step
 
+_REASON_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+
 
 class LangChainReader(Reader):
     reason: FinishReason | None = "stop"
@@ -50,8 +52,8 @@ class LangChainReader(Reader):
         if model := facts.get("model_name"):
             yield Metadata({"model": model})
         cut = (facts.get("incomplete_details") or {}).get("reason")
-        given = cut or facts.get("finish_reason") or facts.get("stop_reason") or facts.get("done_reason")
+        given = cut or next(filter(None, map(facts.get, _REASON_FIELDS)), None)
         if given or whole or facts.get("status") == "completed":
-            self.reason = finish_reason(given or "stop")
+            self.reason = finish_reason(given or facts.get("status") or "stop")
             calls = getattr(self._with_calls.pop(message.id, None), "tool_calls", ())
             yield from (Call(it["id"], it["name"], it["args"]) for it in calls if self.reason == "stop")

@@ -32,6 +32,8 @@ class PydanticAiReader(Reader):
             case "agent_run_result":
                 response, used = event.result.response, event.result.usage
                 self.reason = finish_reason(response.finish_reason or "unknown")
+                if self.reason == "stop" and (own := (response.provider_details or {}).get("finish_reason")):
+                    self.reason = finish_reason(own)
                 yield Metadata({"model": response.model_name})
                 yield Usage(used.input_tokens, used.output_tokens)
 

@@ -72,7 +72,7 @@ class ResponsesReader(Reader):
 
     def _end(self, response: Any, *, whole: bool) -> Iterator[Said]:
         yield from self._tags.flush()
-        if whole and response.get("status") != "incomplete":
+        if whole and response.get("status") in (None, "completed"):
             self.reason = "refusal" if self._refused else "stop"
         else:
             reason = finish_reason((response.get("incomplete_details") or {}).get("reason") or "unknown")
