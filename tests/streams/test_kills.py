@@ -157,7 +157,9 @@ async def test_a_killed_worker_costs_only_the_calls_that_were_cut(redis, tmp_pat
         run, expected, where = ended[name], unharmed[story.agent], f"{name}, killed at {story.points}"
         assert (run["state"], run["attempt"]) == ("completed", 1 + len(story.points)), where
         assert settled(run) == settled(expected), where
-        assert (run["text"], run["metadata"]) == (expected["text"], expected["metadata"]), where
+        assert (run["text"], run["metadata"]["model"]) == (expected["text"], "local"), where
+        # A call that was cut counts too, if its provider had reported any usage.
+        assert 10 * len(TURNS) <= run["metadata"]["usage"]["input_tokens"] <= 10 * len(story.requests), where
         looks = {note.removeprefix("look "): count for note, count in story.notes.items()}
         assert looks.pop("charged") == 1, where
         for what, count in (Counter(story.requests) | Counter(looks)).items():

@@ -58,7 +58,7 @@ def test_a_response_is_heard_whole_however_it_is_cut(api, text, reasoning, calls
     as_json = [(name, json.dumps(input)) for name, input in calls]
     heard = Heard(api(Turn(text, as_json, reasoning=reasoning, piece=piece)))
     assert (heard.text, heard.reasoning, heard.calls, heard.reason) == (text, reasoning, calls, "stop")
-    assert heard.of(Usage) == [Usage(10, 3)]
+    assert heard.of(Usage)[-1].tokens == {"input_tokens": 10, "output_tokens": 3}
 
 
 @each_api
@@ -177,7 +177,7 @@ def test_a_refusal_is_shown_and_marked():
 
 def test_a_running_total_of_usage_counts_once():
     totals = [{"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": n}} for n in (1, 2, 3)]
-    assert Heard(totals).of(Usage) == [Usage(5, 3)]
+    assert [it.tokens for it in Heard(totals).of(Usage)] == [{"input_tokens": 5, "output_tokens": 3}]
 
 
 def test_tools_that_the_provider_runs_have_results():

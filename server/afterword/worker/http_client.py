@@ -1,15 +1,20 @@
-"""An HTTP client for a model's SDK, which a durable run's journal stands behind."""
+"""An HTTP client for a model's SDK, which counts a run's calls, waits out limits, and has the journal behind it."""
 
 import asyncio
+import math
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
 from typing import Any
 
 import httpx2
 import msgpack
 
-from afterword.worker.attempt.attempt import current_attempt
+from afterword.worker.attempt.attempt import Attempt, current_attempt
 from afterword.worker.attempt.journal import Journal, Recording
+from afterword.worker.models.body import Body, Passing
+from afterword.worker.models.calls import model_calls
+from afterword.worker.models.meter import ModelCall, overheard
 from afterword.worker.request_identity import identify
 
 # The last event of a stream, in each protocol. Clients need not read on after it, and a cut stream ends cleanly too.
@@ -26,59 +31,83 @@ _LAST_EVENT_HINTS = (
 )
 _FINISH_REASON = re.compile(rb'"finish_?[rR]eason": ?"\w')
 _ERROR_EVENT = re.compile(rb'^(?:event: ?error|data: ?\{\s*"(?:error": ?[{"]|type": ?"error"))', re.MULTILINE)
-_ENCODING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+# A worker's concurrency bounds its streams. A limit here would only make runs wait in silence.
+_CONNECTIONS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
 
 
-def http_client(ignore: Iterable[str] = (), **options: Any) -> httpx2.AsyncClient:
-    """For an SDK's `http_client=`. In a durable run, a finished response is recorded and never requested again.
+def http_client(
+    ignore: Iterable[str] = (), *, max_wait: float | None = None, **options: Any
+) -> httpx2.AsyncClient:
+    """For an SDK's `http_client=`. It counts a run's tokens, and waits while a provider is busy.
 
-    `ignore` names the fields of a JSON body that don't identify a request. `options` go to `httpx2.AsyncClient`.
+    In a durable run, a finished response is recorded and never requested again. `ignore` names the fields of a
+    JSON body that don't identify a request. `max_wait` limits the seconds that a request waits for a busy
+    provider, as the run's deadline does anyway. `options` go to `httpx2.AsyncClient`.
     """
-    return _Client([ignore] if isinstance(ignore, str) else ignore, **options)
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    return _Client(ignored, math.inf if max_wait is None else max_wait, **{"limits": _CONNECTIONS, **options})
 
 
 class _Client(httpx2.AsyncClient):
-    def __init__(self, ignore: Iterable[str], **options: Any) -> None:
+    def __init__(self, ignored: set[str], max_wait: float, **options: Any) -> None:
         super().__init__(**options)
-        self._ignored = set(ignore)
+        self._ignored = ignored
+        self._max_wait = max_wait
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
         attempt = current_attempt.get()
-        if (
-            attempt is None
-            or not attempt.is_durable
-            or attempt.over.done()
-            or attempt.loop is not asyncio.get_running_loop()
-        ):
+        if attempt is None or attempt.over.done():
             return await super().send(request, stream=stream, **options)
         await request.aread()
-        journal, asked = attempt.journal, identify(request, self._ignored)
-        if (record := await journal.replay(asked)) is not None:
-            status, content_type, body = msgpack.unpackb(record)
-            headers = {"content-type": content_type}
-            response = httpx2.Response(
-                status, headers=headers, stream=_Replayed(journal, body), request=request
-            )
+        send = partial(super().send, request, stream=True, **options)
+        live = partial(model_calls(attempt).send_patiently, request, send, self._max_wait)
+        if attempt.is_durable and attempt.loop is asyncio.get_running_loop():
+            response = await self._once(attempt, request, live)
         else:
-            recording = journal.begin(asked)
-            try:
-                live = await super().send(request, stream=True, **options)
-            except BaseException:
-                journal.open.discard(recording)
-                raise
-            response = httpx2.Response(
-                live.status_code,
-                headers=[it for it in live.headers.multi_items() if it[0].lower() not in _ENCODING_HEADERS],
-                stream=_Recorded(journal, recording, live),
-                request=request,
-                extensions=live.extensions,
-            )
+            body = await live()
+            is_untouched = not body.is_opened and not _may_hold_usage(body)
+            response = body.live if is_untouched else Passing(body, _counted(attempt, body)).as_response()
         if not stream:
             try:
                 await response.aread()
             finally:
                 await response.aclose()
         return response
+
+    async def _once(
+        self, attempt: Attempt, request: httpx2.Request, live: Callable[[], Awaitable[Body]]
+    ) -> httpx2.Response:
+        journal, asked = attempt.journal, identify(request, self._ignored)
+        if (record := await journal.replay(asked)) is not None:
+            status, content_type, content = msgpack.unpackb(record)
+            replayed = httpx2.Response(
+                status,
+                headers={"content-type": content_type},
+                stream=_Replayed(journal, content),
+                request=request,
+            )
+            body = Body(replayed)
+            return Passing(body, _counted(attempt, body, is_paid=False)).as_response()
+        recording = journal.begin(asked)
+        try:
+            body = await live()
+        except BaseException:
+            journal.open.discard(recording)
+            raise
+        # Counted first, so that a response's usage is stored no later than its record.
+        recorded = _recorded(journal, recording, body, _counted(attempt, body))
+        return Passing(body, recorded, partial(journal.open.discard, recording)).as_response()
+
+
+def _may_hold_usage(body: Body) -> bool:
+    """A GET only tells of a call that was made earlier."""
+    return body.live.request.method == "POST" and (body.is_events or "json" in body.content_type)
+
+
+def _counted(attempt: Attempt, body: Body, *, is_paid: bool = True) -> AsyncIterator[bytes]:
+    if not _may_hold_usage(body):
+        return aiter(body)
+    return overheard(body, ModelCall(is_paid), model_calls(attempt).overhear, is_events=body.is_events)
 
 
 class _Replayed(httpx2.AsyncByteStream):
@@ -100,39 +129,29 @@ class _Replayed(httpx2.AsyncByteStream):
         self._is_open = False
 
 
-class _Recorded(httpx2.AsyncByteStream):
-    def __init__(self, journal: Journal, recording: Recording, live: httpx2.Response) -> None:
-        self._journal = journal
-        self._recording = recording
-        self._live = live
-        self._content_type = live.headers.get("content-type", "")
-        self._body = bytearray()
+async def _recorded(
+    journal: Journal, recording: Recording, body: Body, chunks: AsyncIterable[bytes]
+) -> AsyncIterator[bytes]:
+    content, checked = bytearray(), 0
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        body, is_events, checked = self._body, "text/event-stream" in self._content_type, 0
-        try:
-            async for chunk in self._live.aiter_bytes():
-                body += chunk
-                if is_events and chunk.endswith((b"\n\n", b"\n\r\n")):
-                    fresh, checked = bytes(body[checked:]), len(body)
-                    if any(hint in fresh for hint in _LAST_EVENT_HINTS) and _LAST_EVENT.search(fresh):
-                        await self._record()
-                yield chunk
-            if not is_events or _FINISH_REASON.search(body) or _LAST_EVENT.search(body, checked):
-                await self._record()
-        finally:
-            self._journal.open.discard(self._recording)
-
-    async def aclose(self) -> None:
-        self._journal.open.discard(self._recording)
-        await self._live.aclose()
-
-    async def _record(self) -> None:
+    async def record() -> None:
         """A failed request is no occurrence: its retry is recorded in its place."""
-        body = bytes(self._body)
-        has_failed = not self._live.is_success or (b"error" in body and _ERROR_EVENT.search(body))
-        if self._recording in self._journal.open and not has_failed:
-            await self._journal.record(
-                self._recording, msgpack.packb([self._live.status_code, self._content_type, body])
+        has_failed = not body.live.is_success or (b"error" in content and _ERROR_EVENT.search(content))
+        if recording in journal.open and not has_failed:
+            await journal.record(
+                recording, msgpack.packb([body.live.status_code, body.content_type, content])
             )
-        self._journal.open.discard(self._recording)
+        journal.open.discard(recording)
+
+    try:
+        async for chunk in chunks:
+            content += chunk
+            if body.is_events and chunk.endswith((b"\n\n", b"\n\r\n")):
+                fresh, checked = bytes(content[checked:]), len(content)
+                if any(hint in fresh for hint in _LAST_EVENT_HINTS) and _LAST_EVENT.search(fresh):
+                    await record()
+            yield chunk
+        if not body.is_events or _FINISH_REASON.search(content) or _LAST_EVENT.search(content, checked):
+            await record()
+    finally:
+        journal.open.discard(recording)

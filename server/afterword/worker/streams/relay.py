@@ -5,7 +5,6 @@ import inspect
 import mimetypes
 import time
 from base64 import b64decode
-from collections import Counter
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,8 @@ import orjson
 from afterword.core.runs.run import CallState
 from afterword.worker.attempt.calls import ReportedCall
 from afterword.worker.attempt.journal import Recording, enclosing
+from afterword.worker.models.calls import model_calls
+from afterword.worker.models.meter import RelayedUsage
 from afterword.worker.streams import said
 from afterword.worker.streams.readers import Stream
 
@@ -53,7 +54,6 @@ class Relayed:
 class _Totals:
     """What all the streams of one attempt have in common."""
 
-    usage: Counter[str] = field(default_factory=Counter)
     sources: set[str] = field(default_factory=set)
     left_open: WeakKeyDictionary[Any, "Relay"] = field(default_factory=WeakKeyDictionary)
     """The latest stream of each task."""
@@ -82,6 +82,8 @@ class Relay:
     def __init__(self, run: "Run", stream: Stream, show: bool) -> None:
         self._run, self._stream, self._show = run, stream, show
         self._totals = _totals(run)
+        self._usage = RelayedUsage(model_calls(run._attempt).meter)
+        self._model: str | None = None
         self._open: dict[str, tuple[said.Call, ReportedCall]] = {}
         self._inherited: dict[str, ReportedCall] = {}
         self._interrupts: list[said.Interrupt] = []
@@ -179,9 +181,9 @@ class Relay:
                     run.data(name, value)
                 case said.Metadata(fields):
                     run.metadata(**fields)
-                case said.Usage(given, made):
-                    self._totals.usage.update(input_tokens=given, output_tokens=made)
-                    run.metadata(usage=dict(self._totals.usage))
+                    self._model = str(fields["model"]) if "model" in fields else self._model
+                case said.Usage():
+                    self._usage.add(each, self._model)
 
     def _end_paragraph(self) -> None:
         """A run's `text` is its text parts joined, and must not run one response into the next."""

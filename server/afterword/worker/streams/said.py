@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from afterword.core.errors import AfterwordError
 from afterword.core.runs.run import CallState
+from afterword.core.runs.usage import Tokens
 
 FinishReason = Literal["stop", "length", "content_filter", "refusal", "unknown"]
 
@@ -58,10 +59,11 @@ class Metadata:
 
 @dataclass(slots=True)
 class Usage:
-    """Adds to what has been used so far."""
-
-    input_tokens: int
-    output_tokens: int
+    tokens: Tokens
+    id: str | None = None
+    """The provider's, for the response."""
+    of: Literal["a call", "the same call", "several calls"] = "a call"
+    """A report of the same call replaces the one before it."""
 
 
 @dataclass(slots=True)

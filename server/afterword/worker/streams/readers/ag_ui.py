@@ -4,8 +4,20 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from afterword.worker.streams.readers.base import Reader, arguments, json_or_text, usage
-from afterword.worker.streams.said import Call, Data, Interrupt, Metadata, Reasoning, Result, Said, Step, Text
+from afterword.core.runs.usage import tokens_in
+from afterword.worker.streams.readers.base import Reader, arguments, json_or_text
+from afterword.worker.streams.said import (
+    Call,
+    Data,
+    Interrupt,
+    Metadata,
+    Reasoning,
+    Result,
+    Said,
+    Step,
+    Text,
+    Usage,
+)
 
 
 class AgUiReader(Reader):
@@ -80,9 +92,9 @@ class AgUiReader(Reader):
                     self._has_text = True
                     yield from (Step(), Text(message["content"]))
         for used in event.get("usage") or ():
-            yield usage(used, "inputTokens", "outputTokens")
             if used.get("model"):
                 yield Metadata({"model": used["model"]})
+            yield Usage(tokens_in(used), of="several calls")
         outcome = event.get("outcome") or {}
         self.reason = "stop" if outcome.get("type") in (None, "success", "interrupt") else "unknown"
         interrupts = outcome.get("interrupts")

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from afterword.core.runs.usage import tokens_in
 from afterword.worker.streams.readers.base import Reader, ThinkTags, arguments, finish_reason
 from afterword.worker.streams.said import Call, Metadata, Reasoning, Result, Said, Source, Step, Usage
-
-_INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class AnthropicReader(Reader):
@@ -30,8 +29,10 @@ class AnthropicReader(Reader):
                 yield Step()
                 if model := event["message"].get("model"):
                     yield Metadata({"model": model})
+                yield Usage(tokens_in(self._counts), event["message"].get("id"))
             case "message_delta":
                 self._counts |= {name: it for name, it in (event.get("usage") or {}).items() if it}
+                yield Usage(tokens_in(self._counts), of="the same call")
                 if given := event["delta"].get("stop_reason"):
                     self.reason, self.is_paused = finish_reason(given), given in ("pause_turn", "compaction")
             case "message_stop":
@@ -39,11 +40,9 @@ class AnthropicReader(Reader):
 
     def finish(self) -> Iterator[Said]:
         yield from self._tags.flush()
-        calls, counts, self._calls, self._counts = self._calls, self._counts, {}, {}
+        calls, self._calls = self._calls, {}
         if self.reason == "stop":
             yield from (_call(*each) for each in calls.values())
-        if counts:
-            yield Usage(sum(counts.get(name) or 0 for name in _INPUT), counts.get("output_tokens") or 0)
 
     def _read_block(self, index: int, block: Any) -> Iterator[Said]:
         kind = block["type"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from afterword.worker.streams.said import FinishReason, Reasoning, Said, StreamError, Text, Usage
+from afterword.worker.streams.said import FinishReason, Reasoning, Said, StreamError, Text
 
 # LangChain joins the reasons of a message's chunks, as in "stopstop".
 _FINISHED = re.compile(
@@ -61,10 +61,6 @@ def finish_reason(given: str) -> FinishReason:
     if "error" in word or "malformed" in given.lower():
         raise StreamError(f"The model stopped with an error: {given}")
     return "stop" if _FINISHED.fullmatch(word) else "unknown"
-
-
-def usage(counts: Any, given: str = "input_tokens", made: str = "output_tokens") -> Usage:
-    return Usage(int(counts.get(given) or 0), int(counts.get(made) or 0))
 
 
 def json_or_text(text: Any) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 
 import orjson
 
-from afterword.worker.streams.readers.base import Reader, ThinkTags, arguments, finish_reason, usage
+from afterword.core.runs.usage import tokens_in
+from afterword.worker.streams.readers.base import Reader, ThinkTags, arguments, finish_reason
 from afterword.worker.streams.said import Call, Metadata, Reasoning, Said, Source, Text, Usage
 
 
@@ -33,7 +34,7 @@ class ChatReader(Reader):
             self._model = event["model"]
             yield Metadata({"model": self._model})
         if event.get("usage"):  # some servers send a running total with every chunk
-            self._usage = usage(event["usage"], "prompt_tokens", "completion_tokens")
+            self._usage = Usage(tokens_in(event["usage"]), event.get("id"))
         for choice in event.get("choices") or ():
             if choice.get("index"):
                 continue

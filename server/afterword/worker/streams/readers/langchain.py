@@ -3,8 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
-from afterword.worker.streams.readers.base import Reader, ThinkTags, finish_reason, usage
-from afterword.worker.streams.said import Call, FinishReason, Metadata, Reasoning, Result, Said, Source, Step
+from afterword.core.runs.usage import tokens_in
+from afterword.worker.streams.readers.base import Reader, ThinkTags, finish_reason
+from afterword.worker.streams.said import (
+    Call,
+    FinishReason,
+    Metadata,
+    Reasoning,
+    Result,
+    Said,
+    Source,
+    Step,
+    Usage,
+)
 
 _REASON_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 
@@ -46,11 +57,11 @@ class LangChainReader(Reader):
         if whole or message.tool_call_chunks:
             earlier = self._with_calls.get(message.id)
             self._with_calls[message.id] = message if earlier is None else earlier + message
-        if message.usage_metadata:
-            yield usage(message.usage_metadata)
         facts = message.response_metadata
         if model := facts.get("model_name"):
             yield Metadata({"model": model})
+        if message.usage_metadata:
+            yield Usage(tokens_in(message.usage_metadata))
         cut = (facts.get("incomplete_details") or {}).get("reason")
         given = cut or next(filter(None, map(facts.get, _REASON_FIELDS)), None)
         if given or whole or facts.get("status") == "completed":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from afterword.core.runs.usage import tokens_in
 from afterword.worker.streams.readers.base import Reader, arguments, finish_reason
 from afterword.worker.streams.said import Call, Metadata, Reasoning, Result, Said, Source, Step, Text, Usage
 
@@ -30,12 +31,23 @@ class PydanticAiReader(Reader):
             case "function_tool_result":
                 yield _result(event.part)
             case "agent_run_result":
-                response, used = event.result.response, event.result.usage
+                response = event.result.response
                 self.reason = finish_reason(response.finish_reason or "unknown")
                 if self.reason == "stop" and (own := (response.provider_details or {}).get("finish_reason")):
                     self.reason = finish_reason(own)
                 yield Metadata({"model": response.model_name})
-                yield Usage(used.input_tokens, used.output_tokens)
+                yield from _usage(event.result)
+
+
+def _usage(result: Any) -> Iterator[Usage]:
+    """The run's total also holds the calls of agents that it has shared its usage with."""
+    rest = tokens_in(vars(result.usage))
+    for message in result.new_messages():
+        if message.kind == "response":
+            yield Usage(tokens := tokens_in(vars(message.usage)), message.provider_response_id)
+            rest -= tokens
+    if rest:
+        yield Usage(rest, of="several calls")
 
 
 def _start(part: Any) -> Iterator[Said]:

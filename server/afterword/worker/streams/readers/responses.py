@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from afterword.core.runs.usage import tokens_in
 from afterword.worker.streams.readers.base import (
     Reader,
     ThinkTags,
     arguments,
     finish_reason,
     json_or_text,
-    usage,
 )
 from afterword.worker.streams.said import (
     Call,
@@ -21,6 +21,7 @@ from afterword.worker.streams.said import (
     Step,
     StreamError,
     Text,
+    Usage,
 )
 
 # Tools that OpenAI runs itself, and the field that holds each one's input.
@@ -80,7 +81,7 @@ class ResponsesReader(Reader):
         if response.get("model"):
             yield Metadata({"model": response["model"]})
         if response.get("usage"):
-            yield usage(response["usage"])
+            yield Usage(tokens_in(response["usage"]), response.get("id"))
 
 
 def _read_item(item: Any) -> Iterator[Said]:
