@@ -125,6 +125,17 @@ async def test_a_request_that_never_reached_the_endpoint_goes_on_in_the_next_att
     assert (run["state"], run["attempt"], len(server.requests)) == ("completed", 2, 1)
 
 
+async def test_a_request_that_was_turned_away_goes_on_in_the_next_attempt(endpoint):
+    def is_waiting(run):
+        if run["progress"]:
+            endpoint.will_send()
+        return run["progress"]
+
+    endpoint.will_send(b"", {"Retry-After": "60"}, status=429)
+    run = await run_agent(remote(endpoint), "Refund 7", interrupts=[is_waiting])
+    assert (run["state"], run["attempt"], keys(endpoint)) == ("completed", 2, keys(endpoint)[:1] * 2)
+
+
 async def test_a_stream_that_breaks_after_a_call_tells_the_user_so(endpoint):
     endpoint.will_send("".join(f"data: {json.dumps(it)}\n\n" for it in STREAMS["ai-sdk"][0]).encode())
     run = await run_agent(remote(endpoint), "Refund 7")
