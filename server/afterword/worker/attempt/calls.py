@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -52,18 +52,17 @@ class Calls:
         self._suffix = f"-{attempt}" if attempt > 1 else ""
         self._count = 0
         recorded = journal.recorded_calls()
-        self._cut = [call for call in past.run["tools"] if call["call"] not in recorded] if past.run else []
-        self._recorded_tools = (
-            [it["tool"] for it in past.run["tools"] if it["call"] in recorded] if past.run else []
-        )
-        self._unreported = [it for it in past.run["tools"] if not it["parent"]] if past.run else []
+        shown_calls = past.run["tools"] if past.run else []
+        self._cut = [it for it in shown_calls if it["call"] not in recorded]
+        self._recorded_tools = Counter(it["tool"] for it in shown_calls if it["call"] in recorded)
+        self._unreported = [it for it in shown_calls if not it["parent"]]
         self._unpaired_own: list[tuple[str, Mapping[str, Any]]] = []
         self._unpaired_reported: list[ReportedCall] = []
 
     def pair(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
         """The agent makes a call through `@app.tool`. Gives its id, if a stream has shown it already."""
-        if tool in self._recorded_tools:
-            self._recorded_tools.remove(tool)
+        if self._recorded_tools[tool]:
+            self._recorded_tools[tool] -= 1
         for reported in self._unpaired_reported:
             if reported.tool == tool and _agree(reported.input, arguments):
                 self._unpaired_reported.remove(reported)
@@ -107,7 +106,7 @@ class Calls:
                 return call
         self._unpaired_reported.append(call)
         waiting = sum(it.tool == call.tool and it.id is None for it in self._unpaired_reported)
-        if waiting > self._recorded_tools.count(call.tool) + sum(it["tool"] == call.tool for it in self._cut):
+        if waiting > self._recorded_tools[call.tool] + sum(it["tool"] == call.tool for it in self._cut):
             call.id = self.start(call.tool, None, shown(call.input) if show else None, is_new=True)
         elif earlier := next((it for it in self._unreported if it["tool"] == call.tool), None):
             self._unreported.remove(earlier)  # it keeps its place, though it may be made or ended much later

@@ -14,6 +14,7 @@ from afterword.core.runs.events import Event, ToolEnded, ToolStarted
 from afterword.core.runs.fold import part_of
 from afterword.core.runs.journal import Past
 from afterword.core.runs.parts import Part, Words, merged, text_of
+from afterword.core.wire.codec import canonical
 from afterword.worker.attempt.held_values import HeldValues
 from afterword.worker.attempt.host import Host
 from afterword.worker.attempt.journal import STALL_TIME, Journal, enclosing
@@ -32,6 +33,7 @@ class Screen:
         self._host = host
         self._sink = host.sink
         self._past = past
+        self._write_calls = {write.call for write in past.writes.values()}
         self._shown: list[Part] = list(past.run["parts"]) if past.run else []
         self._milestones = Counter(it["message"] for it in past.run["milestones"]) if past.run else Counter()
 
@@ -93,7 +95,7 @@ class Screen:
     def _is_lasting(self, part: Part) -> bool:
         """What the user said, and what may have changed the world, stays whatever a later attempt does."""
         if part["type"] == "tool":
-            return any(write.call == part["call"] for write in self._past.writes.values())
+            return part["call"] in self._write_calls
         return part["type"] in ("message", "question")
 
     def _show_again(self, call: str) -> None:
@@ -188,8 +190,10 @@ class Replaying(Screen):
         self._values = HeldValues(past.run)
         self._releasing: asyncio.Task[None] | None = None
         self._inherited = len(self._shown)
-        self._unclaimed = [part for part in self._shown if part["type"] in ("source", "file")]
+        self._unclaimed = Counter(canonical(it) for it in self._shown if it["type"] in ("source", "file"))
         self._said: list[Part] = []
+        self._in_said: set[bytes] = set()
+        self._in_shown = set(map(canonical, self._shown))
         self._is_settled = not self._shown
         self._old = {kind: text_of(self._shown, kind) for kind in get_args(Words)}
         self._matched = {"text": 0, "reasoning": 0}
@@ -202,9 +206,9 @@ class Replaying(Screen):
     def reach(self, part: Part) -> None:
         if part["type"] != "tool":
             return
-        if part not in self._shown:
+        if _add(self._in_shown, part):
             self._show_again(part["call"])
-        if not self._is_settled and part not in self._said:
+        if not self._is_settled and _add(self._in_said, part):
             self._said.append(part)
 
     async def catch_up(self) -> None:
@@ -241,11 +245,12 @@ class Replaying(Screen):
             return None
         if part := part_of(event):
             repeats = part["type"] in ("source", "file")
-            if repeats or part not in self._said:
+            if _add(self._in_said, part) or repeats:
                 self._said.append(part)
-            if part in self._unclaimed:
-                return self._unclaimed.remove(part)
-            if repeats or part not in self._shown:
+            if self._unclaimed[name := canonical(part)]:
+                self._unclaimed[name] -= 1
+                return None
+            if _add(self._in_shown, part) or repeats:
                 self._shown.append(part)
         return self._send_or_hold(event)
 
@@ -283,6 +288,7 @@ class Replaying(Screen):
         parts, shown = merged(self._with_lasting(merged(self._said))), merged(self._shown)
         if (rest := _words_after(shown, parts)) is None:
             self._revise(parts)
+            self._in_shown = set(map(canonical, parts))
         for kind, text in rest or ():
             if text:
                 super()._say(kind, text)
@@ -292,7 +298,7 @@ class Replaying(Screen):
         """Puts each lasting part back after as much of the answer as came before it."""
         places, length = [], 0
         for part in self._shown[: self._inherited]:
-            if self._is_lasting(part) and part not in said:
+            if self._is_lasting(part) and canonical(part) not in self._in_said:
                 places.append((length, part))
             else:
                 length += _length(part)
@@ -312,6 +318,13 @@ class Replaying(Screen):
 def _note(event: Event) -> None:
     for recording in enclosing():
         recording.said.append(event)
+
+
+def _add(parts: set[bytes], part: Part) -> bool:
+    """False if it was there already."""
+    count = len(parts)
+    parts.add(canonical(part))
+    return len(parts) > count
 
 
 def _is_same(one: Part, other: Part) -> bool:
