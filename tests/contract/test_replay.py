@@ -212,6 +212,7 @@ async def test_no_new_write_is_made_while_a_recorded_one_is_left_out(app, play, 
 
     run = await play(agent, interrupts=[shows("Done.")])
     assert (run["state"], run["metadata"], made) == ("failed", {"diverged": True}, ["a"])
+    assert "nothing is done twice" in run["error"] and run["error"].endswith("carried out: a.")
 
 
 @pytest.mark.parametrize("cut_in", [1, 2])

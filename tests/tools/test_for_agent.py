@@ -114,6 +114,33 @@ async def test_langgraph_replays_a_node_without_repeating_its_write():
     assert list(langchain_tool(order.for_agent()).tool_call_schema.model_fields) == ["sku"]
 
 
+@pytest.mark.parametrize("durable", [False, True])
+async def test_a_node_that_runs_again_gets_each_of_its_writes_back_and_the_next_node_makes_its_own(durable):
+    app, made, heard = App(), [], []
+
+    @app.tool(writes=True)
+    async def set_lock(locked: bool) -> int:
+        made.append(locked)
+        return len(made)
+
+    async def first(state):
+        heard.append([await set_lock.for_agent()(it) for it in (True, False, True)])
+        interrupt("Go on?")
+
+    async def second(state):
+        await set_lock(False)
+
+    @app.agent(durable=durable)
+    async def agent(run):
+        graph = StateGraph(MessagesState).add_sequence([first, second]).add_edge(START, "first")
+        graph, config = graph.compile(InMemorySaver()), {"configurable": {"thread_id": "t"}}
+        await graph.ainvoke({"messages": []}, config)
+        await graph.ainvoke(Command(resume=await run.ask("Go on?")), config)
+
+    await run_agent(agent, answers=["yes"], raise_errors=True)
+    assert (made, heard) == ([True, False, True, False], [[1, 2, 3]] * (2 + durable))
+
+
 async def test_passthrough_names_other_exceptions():
     with pytest.raises(KeyError):
         await App().tool(passthrough=LookupError)(lambda: {}["missing"])()

@@ -49,7 +49,7 @@ class UpstreamError(AfterwordError):
 
 @dataclass(frozen=True, kw_only=True)
 class ToolResult(Generic[T]):
-    """How a call ended. It is true only for a fresh success: a fallback fills `value` and keeps the state."""
+    """How a call ended. It is true only for a success: a fallback fills `value` and keeps the state."""
 
     tool: str
     state: CallState
@@ -60,6 +60,8 @@ class ToolResult(Generic[T]):
     partial: bool = False
     """`value` is the part that the tool had finished."""
     from_fallback: bool = False
+    repeated: bool = False
+    """The write was not made again, and this is the earlier call's result."""
     error: str | None = None
     """What went wrong, in a sentence. It quotes no exception but `InvalidArguments`."""
     exception: BaseException | None = field(default=None, repr=False, compare=False)
@@ -76,9 +78,11 @@ class ToolResult(Generic[T]):
         return self.for_model()
 
     def for_model(self) -> str:
-        """The value as text, after a note on whatever is missing, stale, partial or unconfirmed."""
+        """The value as text, after a note on whatever is missing, stale, partial, repeated or unconfirmed."""
+        repeat = f"[{self.tool}: repeated] This call equals an earlier one, so it was not executed again."
         if self.ok:
-            return _as_text(self.value)
+            text = _as_text(self.value)
+            return f"{repeat} Below is the earlier result.\n{text}" if self.repeated else text
         if self.state == "unknown":
             advice = (
                 "The action is unconfirmed: it may or may not have happened. Do not repeat it, and do not "
@@ -95,6 +99,8 @@ class ToolResult(Generic[T]):
         else:
             advice = "There is no result. Say that this is missing, and do not invent it."
         note = f"[{self.tool}: {self.state}] {self.error} {advice}"
+        if self.repeated:
+            return f"{repeat}\n{note}"
         return f"{note}\n{_as_text(self.value)}" if self.from_fallback or self.partial else note
 
 

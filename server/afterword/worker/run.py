@@ -112,7 +112,7 @@ class Run(Output):
         fingerprint = zlib.crc32(json)
 
         async def save() -> int:
-            await attempt.host.save(name, json, attempt.journal.reached_writes())
+            await attempt.state.save(name, json, stands=attempt.is_durable or is_inside_write())
             return fingerprint
 
         # A replay must not put the same old value over one that another run has saved since.
@@ -120,10 +120,10 @@ class Run(Output):
             await save()
 
     async def load(self, name: str) -> Any:
-        """What was last saved under this name, or None."""
+        """What was last saved under this name, or None. Of a lost attempt's saves, only those after a write count."""
 
         async def read() -> Any:
-            return orjson.loads(await self._attempt.host.load(valid_text(name)) or "null")
+            return orjson.loads(await self._attempt.state.load(valid_text(name)))
 
         return await self._attempt.stable(Request.of("load", name=valid_text(name)), read)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import orjson
 
 from afterword.core.config import Config
-from afterword.core.errors import AfterwordError
+from afterword.core.errors import Failure
 from afterword.core.runs.agent import AgentSpec
 from afterword.core.runs.events import Event
 from afterword.core.runs.journal import Past
@@ -20,10 +20,13 @@ from afterword.producer.emitter import Emitter
 from afterword.store.runs.lifecycle import Start
 from afterword.worker.attempt.calls import Calls
 from afterword.worker.attempt.countdown import Countdown
+from afterword.worker.attempt.graph_nodes import GraphNodes
 from afterword.worker.attempt.host import Host
 from afterword.worker.attempt.journal import Journal, Request, enclosing
 from afterword.worker.attempt.questions import Questions
+from afterword.worker.attempt.saved_state import SavedState
 from afterword.worker.attempt.screen import Replaying, Restarting, Screen
+from afterword.worker.attempt.write_keys import WriteKeys
 from afterword.worker.tools.shared import SharedTools
 
 if TYPE_CHECKING:
@@ -36,7 +39,7 @@ class Outcome(NamedTuple):
     error: BaseException | None = None
 
 
-class Diverged(AfterwordError):
+class Diverged(Failure):
     """A later attempt wanted another write than the one that had been made."""
 
 
@@ -65,13 +68,16 @@ class Attempt:
         """Once it is over: how the run ended, if that is why."""
         self.cut: asyncio.Future[Outcome | Literal["parking"]] = self.loop.create_future()
         """Set when the attempt ends itself, whatever its agent does."""
-        self.journal = Journal(host, past, config.max_journal_bytes, self._repeat)
+        self.journal = Journal(host, past, config.max_journal_bytes, self)
+        self.state = SavedState(host, self.journal)
         self.screen = self._screen(past)
         # The screen has nothing to do for most runs, and would be on every token's way.
         self.output = Emitter(self.screen if spec.durable or past.run else host.sink, config)
         self.calls = Calls(
             self.output, self.screen, self.journal, past if spec.durable else Past(), start.number
         )
+        self.write_keys = WriteKeys(start.run, self.journal, self.calls.results)
+        self.graph_nodes = GraphNodes()
         park = (lambda: self._cut("parking")) if spec.durable else None
         self.questions = Questions(host, self.journal, self.screen, self.clock, start.number, park)
         self._messages_read = 0
@@ -120,10 +126,24 @@ class Attempt:
     def diverge(self, write: Request) -> None:
         self.journal.report_divergence(write)
         self.output.emit({"type": "metadata", "fields": {"diverged": True}})
-        error = Diverged(
-            f"An earlier attempt made a write that this one has not, so {write.name} was not executed."
+        made = ", ".join(dict.fromkeys(it.tool for it in self.journal.writes.values()))
+        self.fail(
+            Diverged(
+                "This answer was interrupted, and then took another way. It was stopped so that nothing is done "
+                f"twice. Check what may already have been carried out: {made}."
+            )
         )
-        self._cut(Outcome("failed", "agent_error", error))
+
+    def fail(self, failure: Failure) -> None:
+        """Ends the run, whatever its agent catches."""
+        self._cut(Outcome("failed", "agent_error", failure))
+
+    def say_again(self, said: list[Event]) -> None:
+        self.output.on_loop(self.screen.repeat, said)
+
+    async def save_again(self, saved: Mapping[str, bytes]) -> None:
+        for name, json in saved.items():
+            await self.state.save_again(name, json)
 
     def close(self, outcome: Outcome | None) -> str | None:
         """Takes no more output, and ends its calls. Gives the final text's opening, or None if only the log knows."""
@@ -151,9 +171,6 @@ class Attempt:
         if self.is_durable:
             return Replaying(self.host, past, self.journal, self._is_retracing)
         return Restarting(self.host, past)
-
-    def _repeat(self, said: list[Event]) -> None:
-        self.output.on_loop(self.screen.repeat, said)
 
     def _cut(self, how: Outcome | Literal["parking"]) -> None:
         if not self.cut.done():

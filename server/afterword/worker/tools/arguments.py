@@ -27,6 +27,7 @@ class Signature:
         self._tool = tool
         self._function = function
         self._key = key
+        self.has_key = key is not None
         self._signature = inspect.signature(function)
         self._unnamed = {
             name for name, it in self._signature.parameters.items() if _CONTEXT.search(str(it.annotation))

@@ -18,11 +18,11 @@ from afterword.worker.tools.calling import halt_if_over
 from afterword.worker.tools.declaration import Declaration, Show
 from afterword.worker.tools.reads import read
 from afterword.worker.tools.report import Report
-from afterword.worker.tools.writes import write
+from afterword.worker.tools.writes import WriteCall
 
 
 class AlreadyCalled(AfterwordError):
-    """This run has made the same write before, so the block was not entered. `result` says how that went."""
+    """This run has made the write already, so the block was not entered. `result` says how that went."""
 
     def __init__(self, result: ToolResult[Any]) -> None:
         super().__init__(f"This run has called {result.tool} with the same input already.")
@@ -74,7 +74,9 @@ async def tool_block(
     report = Report(tool, attempt, input, attempt.calls.pair(name, input if isinstance(input, dict) else {}))
     with tracing.tool(name):
         calling = asyncio.create_task(
-            (write if writes else read)(report, arguments, signature.name(arguments) if writes else "")
+            WriteCall(report, arguments, signature.name(arguments)).perform()
+            if writes
+            else read(report, arguments, "")
         )
         try:
             either: list[asyncio.Future[Any]] = [entered, calling]

@@ -53,7 +53,7 @@ class ToolCall:
         self.idempotency_key = idempotency_key
         """For a write: the same whenever this run makes this call, in every attempt."""
         self._attempt = attempt
-        self._in_write = writes or is_inside_write()
+        self._write = idempotency_key if writes else enclosing_write()
         self._tool = tool
         self._id = call
         self._clock = Countdown(seconds, unblocked_time)
@@ -174,9 +174,14 @@ def current_call() -> ToolCall:
         raise AfterwordError("current_call() works only inside a function declared with @app.tool.") from None
 
 
-def is_inside_write() -> bool:
+def enclosing_write() -> str | None:
+    """The key of the write that this code is running in."""
     call = _current.get(None)
-    return call is not None and call._in_write
+    return None if call is None else call._write
+
+
+def is_inside_write() -> bool:
+    return enclosing_write() is not None
 
 
 def is_async(function: Any) -> bool:

@@ -14,9 +14,9 @@ from afterword.worker.tools.call import Finish
 from afterword.worker.tools.declaration import Declaration
 from afterword.worker.tools.reads import read
 from afterword.worker.tools.report import Report
-from afterword.worker.tools.writes import write
+from afterword.worker.tools.writes import WriteCall
 
-_RECORDED = ("state", "stale", "age", "partial", "from_fallback", "error", "elapsed")
+_RECORDED = ("state", "stale", "age", "partial", "from_fallback", "repeated", "error", "elapsed")
 
 
 async def call_tool(tool: Declaration, attempt: Attempt | None, args: Any, kwargs: Any) -> ToolResult[Any]:
@@ -36,10 +36,11 @@ async def call_tool(tool: Declaration, attempt: Attempt | None, args: Any, kwarg
         return report.end(report.failure(Finish(error=error)))
     given = tool.signature.given(arguments)
     report = Report(tool, attempt, given, attempt.calls.pair(tool.name, given) if attempt else None)
+    write = WriteCall(report, arguments, name) if tool.writes else None
 
     async def perform() -> ToolResult[Any]:
         with tracing.tool(tool.name):
-            return await (write if tool.writes else read)(report, arguments, name)
+            return await (write.perform() if write else read(report, arguments, name))
 
     if attempt is None or not is_recorded:
         return await perform()
@@ -56,6 +57,8 @@ async def call_tool(tool: Declaration, attempt: Attempt | None, args: Any, kwarg
         await attempt.journal.once(Request.of(f"tool {tool.name}", arguments=name), encoded)
     )
     result = ToolResult(tool=tool.name, value=tool.signature.decode(json), **fields)
+    if write:
+        write.note_result(result)
     return replace(result, exception=exception)
 
 

@@ -37,7 +37,7 @@ class Tool(Generic[P, T]):
         @functools.wraps(self._declaration.function)
         async def call(*args: Any, **kwargs: Any) -> Any:
             result = await self(*args, **kwargs)
-            return without_tables(result.value) if result.ok else result.for_model()
+            return without_tables(result.value) if result.ok and not result.repeated else result.for_model()
 
         call.__name__ = call.__qualname__ = self.name
         return call

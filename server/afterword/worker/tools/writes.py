@@ -1,4 +1,4 @@
-"""Calling a tool that changes something: at most once in a run, and `unknown` until the outcome is certain."""
+"""Calling a tool that changes something: each call at most once, and `unknown` until the outcome is certain."""
 
 import asyncio
 from contextlib import suppress
@@ -8,10 +8,10 @@ from typing import Any
 
 from afterword.core.runs.journal import Write
 from afterword.core.tool import ToolResult, proves_no_effect
-from afterword.core.wire.codec import digest
 from afterword.worker.attempt.attempt import Attempt
+from afterword.worker.attempt.graph_nodes import NodeWrite
 from afterword.worker.attempt.journal import Request
-from afterword.worker.tools.call import ToolCall
+from afterword.worker.tools.call import ToolCall, enclosing_write
 from afterword.worker.tools.confirming import Confirmation
 from afterword.worker.tools.report import Report
 
@@ -19,17 +19,35 @@ from afterword.worker.tools.report import Report
 _RECORD_TIME = 2.0
 
 
-async def write(report: Report, arguments: BoundArguments, name: str) -> ToolResult[Any]:
-    if (attempt := report.attempt) is None:
-        with report.new_call(report.allowance.seconds) as call:
-            result = report.end(await _execute(report, call, arguments))
-    else:
-        key = digest(attempt.start.run, name)
-        async with attempt.calls.turns[key]:
-            result = await _Write(report, attempt, key).perform(arguments)
-    if result.state == "deferred" and result.exception:
-        raise result.exception
-    return result
+class WriteCall:
+    """Made as the agent makes the call, whether it is then performed or replayed from its record."""
+
+    def __init__(self, report: Report, arguments: BoundArguments, name: str) -> None:
+        self._report = report
+        self._arguments = arguments
+        self._name = name
+        self._in_node = report.attempt.graph_nodes.next_write(name) if report.attempt else NodeWrite()
+
+    async def perform(self) -> ToolResult[Any]:
+        report, in_node = self._report, self._in_node
+        if (attempt := report.attempt) is None:
+            with report.new_call(report.allowance.seconds) as call:
+                result = report.end(await _execute(report, call, self._arguments))
+        else:
+            key = in_node.key or attempt.write_keys.key_for(self._name, once=report.tool.signature.has_key)
+            async with attempt.calls.turns[key]:
+                with attempt.write_keys.under_way(key):
+                    result = await _Write(report, attempt, key).perform(self._arguments)
+            self.note_result(result)
+            result = replace(result, repeated=in_node.repeated)
+        if result.state == "deferred" and result.exception:
+            raise result.exception
+        return result
+
+    def note_result(self, result: ToolResult[Any]) -> None:
+        attempt, in_node = self._report.attempt, self._in_node
+        if attempt and in_node.key is None and result.state in ("ok", "unknown"):
+            in_node.key, in_node.repeated = attempt.write_keys.latest(self._name), result.repeated
 
 
 class _Write:
@@ -58,7 +76,11 @@ class _Write:
     async def _repeat(self, earlier: Write) -> ToolResult[Any]:
         """Executes nothing, and shows no second call: the user would take it for a second action."""
         report, results, attempt = self._report, self._results, self._attempt
-        if attempt.journal.reach_write(self._key):
+        is_replay = attempt.write_keys.reach(self._key)
+        # An agent that goes on from what it saved may mean a new call here, so it must hear that none is made.
+        may_be_new = earlier.saved and not attempt.is_durable and len(attempt.journal.writes) > 1
+        repeated = may_be_new or not is_replay
+        if is_replay:
             attempt.screen.repeat(
                 [{"type": "tool.started", "call": earlier.call, "tool": earlier.tool, "label": None}]
             )
@@ -71,23 +93,24 @@ class _Write:
             else:
                 await self._settle(value, None)
         if self._key in results:
-            return report.end_repeat(report.result("ok", value=results[self._key]))
-        return report.end_repeat(
-            report.result("unknown", error="The same call was made earlier, and interrupted.")
-        )
+            return report.end_repeat(report.result("ok", value=results[self._key], repeated=repeated))
+        attempt.write_keys.note_unknown(self._key)
+        error = "The same call was made earlier, and interrupted."
+        return report.end_repeat(report.result("unknown", error=error, repeated=repeated))
 
     async def _first(self, arguments: BoundArguments) -> ToolResult[Any]:
         report = self._report
         report.start()
         record = Write(self._key, self._tool.name, report.id)
+        if outer := enclosing_write():
+            self._attempt.write_keys.note_inside(self._key, outer)
         with report.new_call(report.allowance.seconds, self._key) as call:
             try:
                 stored = await self._store_start(record, call)
                 result = await _execute(report, call, arguments) if stored else report.failure(None)
             except asyncio.CancelledError:
                 if call._began:
-                    self._note(record)
-                    self._confirm_later()
+                    self._note_unknown(record)
                 report.cut_short("unknown" if call._began else None)
                 raise
         if result.ok:
@@ -99,8 +122,7 @@ class _Write:
             return result
         result = report.end(result)
         if result.state == "unknown":
-            self._note(record)
-            self._confirm_later()
+            self._note_unknown(record)
         elif stored:
             with suppress(TimeoutError):  # a later attempt would then take it for unknown, which is safe
                 async with asyncio.timeout(_RECORD_TIME):
@@ -133,6 +155,11 @@ class _Write:
     def _note(self, record: Write) -> None:
         self._attempt.journal.writes[self._key] = record
         self._attempt.journal.reach_write(self._key)
+
+    def _note_unknown(self, record: Write) -> None:
+        self._note(record)
+        self._attempt.write_keys.note_unknown(self._key)
+        self._confirm_later()
 
     def _confirm_later(self) -> None:
         self._confirmation.begin(self._attempt.tools, self._attempt.start.run)
