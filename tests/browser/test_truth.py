@@ -135,6 +135,32 @@ async def test_preferences_leave_the_language_alone_and_quiet_hours_have_a_switc
     assert await save() == ["zh-CN", None, "Europe/Berlin"]
 
 
+async def test_a_preferences_form_left_open_saves_only_what_was_changed_in_it(chat, hub, user):
+    contacts = {"email": "a@example.com", "slack": "U123", "team": True}
+    await hub.http("PUT", "/v1/contacts", user, contacts, backend=True)
+    stale, other = await chat(), await chat()
+    for page in (stale, other):
+        await button(page, "Notification preferences").click()
+    await other.locator("[name=content]").select_option("link")
+    await other.get_by_label("slack").uncheck()
+    await other.get_by_label("Quiet hours").check()
+    await other.get_by_label("Time zone").select_option("Europe/Berlin")
+    await stale.get_by_label("Also tell me about milestones").check()
+    await stale.get_by_role("checkbox", name="team").uncheck()
+    await hub.http("PUT", "/v1/contacts", user, contacts | {"sms": "+15555550123"}, backend=True)
+    for page in (other, stale):
+        await button(page, "Save").click()
+        await expect(page.get_by_role("dialog")).to_be_hidden()
+    saved = (await hub.http("GET", "/v1/preferences", user)).json
+    assert saved == saved | {
+        "content": "link",
+        "quiet_hours": {"from": "22:00", "to": "07:00"},
+        "timezone": "Europe/Berlin",
+        "milestones": True,
+        "channels": ["email", "sms"],
+    }
+
+
 async def test_a_deleted_summary_leaves_other_tabs_and_the_rest_can_be_marked_read(chat, hub, user):
     for session in ("gone", "kept"):
         await hub.ended(user, await hub.submit(user, "echo", f"is {session}", session=session))

@@ -5,12 +5,24 @@ import { explain, words } from "./words.js";
 const ZONES = ["UTC", ...Intl.supportedValuesOf("timeZone")];
 
 /** @param {Client} client */
-export async function editPreferences(client) {
+async function load(client) {
   const [held, contacts, { devices }] = await Promise.all([
     client.http("GET", "/v1/preferences"),
     client.http("GET", "/v1/contacts"),
     client.http("GET", "/v1/devices"),
   ]);
+  /** @type {Set<string>} */
+  const names = new Set([
+    ...Object.keys(contacts).filter((name) => contacts[name]),
+    ...(devices.length ? ["push"] : []),
+    ...(held.channels ?? []),
+  ]);
+  return { held, contacts, names: [...names] };
+}
+
+/** @param {Client} client */
+export async function editPreferences(client) {
+  const { held, contacts, names } = await load(client);
   const dialog = byId("preferences", HTMLDialogElement);
   const form = byId("preferences-form", HTMLFormElement);
   const problem = byId("preferences-problem");
@@ -22,13 +34,8 @@ export async function editPreferences(client) {
   offer(field("timezone"), timezone, Object.fromEntries(ZONES.map((zone) => [zone, zone])));
   offer(field("locale"), held.locale ?? "", { "": words.asAsked, en: "English", "zh-CN": "中文" });
 
-  const names = new Set([
-    ...Object.keys(contacts).filter((name) => contacts[name]),
-    ...(devices.length ? ["push"] : []),
-    ...(held.channels ?? []),
-  ]);
-  const boxes = [...names].map((value) =>
-    el("input", { type: "checkbox", value, checked: held.channels?.includes(value) ?? true }),
+  const boxes = names.map((value) =>
+    el("input", { type: "checkbox", value, defaultChecked: held.channels?.includes(value) ?? true }),
   );
   const choices = boxes.map((box) => {
     const address = contacts[box.value];
@@ -48,22 +55,32 @@ export async function editPreferences(client) {
   showHours();
   problem.textContent = "";
 
+  const readSettings = () => [
+    { when: field("when").value },
+    { content: field("content").value },
+    { milestones: field("milestones").checked },
+    { digest: Number(field("digest").value) * 60 || null },
+    { locale: field("locale").value || null },
+    quiet.checked
+      ? {
+          quiet_hours: { from: field("from").value, to: field("to").value },
+          timezone: field("timezone").value,
+        }
+      : { quiet_hours: null },
+  ];
+  const shown = readSettings().map((setting) => JSON.stringify(setting));
+
+  /** Only what was changed here is laid over what is stored now, which another tab may have changed. */
   async function save() {
-    const [from, to] = [field("from").value, field("to").value];
-    if (quiet.checked && !(from && to)) throw new Error(words.quietHoursNeedBoth);
-    const chosen = boxes.filter((box) => box.checked).map((box) => box.value);
-    const untouched = boxes.every((box) => box.checked === (held.channels?.includes(box.value) ?? true));
-    await client.http("PUT", "/v1/preferences", {
-      ...held,
-      when: field("when").value,
-      content: field("content").value,
-      milestones: field("milestones").checked,
-      digest: Number(field("digest").value) * 60 || null,
-      channels: untouched ? held.channels : chosen.length === boxes.length ? null : chosen,
-      quiet_hours: quiet.checked ? { from, to } : null,
-      timezone: quiet.checked ? field("timezone").value : held.timezone,
-      locale: field("locale").value || null,
-    });
+    if (quiet.checked && !(field("from").value && field("to").value))
+      throw new Error(words.quietHoursNeedBoth);
+    const changed = readSettings().filter((setting) => !shown.includes(JSON.stringify(setting)));
+    const toggled = boxes.filter((box) => box.checked !== box.defaultChecked);
+    const now = await load(client);
+    const chosen = new Set(now.held.channels ?? now.names);
+    for (const box of toggled) chosen[box.checked ? "add" : "delete"](box.value);
+    if (toggled.length) now.held.channels = now.names.every((name) => chosen.has(name)) ? null : [...chosen];
+    await client.http("PUT", "/v1/preferences", Object.assign(now.held, ...changed));
     dialog.close();
     toast(words.saved, 2);
   }
