@@ -23,6 +23,11 @@ SUBSCRIBE_LOCALLY = """(json) => {
     unsubscribe: async () => (held = null),
   });
 }"""
+HOLD_FETCHES_UNTIL_A_CLICK = """() => {
+  const plain = fetch;
+  window.fetch = () => new Promise(() => {});
+  addEventListener("click", () => (window.fetch = plain), true);
+}"""
 
 
 async def is_signed_out(page):
@@ -120,6 +125,57 @@ async def test_with_a_token_url_sign_out_leads_to_the_applications_own(tabs, sha
         await is_signed_out(first)
         await button(first, "Sign in").click()
         await expect(first.locator("#user")).to_have_text(user)
+    hub.kill()
+
+
+@pytest.mark.parametrize("failing", ["at load", "at load and sign-out", "at sign-out"])
+async def test_sign_out_reaches_the_application_although_its_token_address_failed(
+    tabs, shared, user, failing
+):
+    is_up, logouts = failing == "at sign-out", []
+
+    def reply():
+        return (200, {"token": token(user), "logout": f"{token_url}/out"}) if is_up else (502, "Bad Gateway")
+
+    async with token_server(reply) as token_url:
+        hub, page = shared.hub(token_url=token_url), await tabs.new()
+        tabs.context.on("request", lambda it: it.url.endswith("/out") and logouts.append(it))
+        async with page.expect_response(token_url):
+            await page.goto(hub.url)
+        if not is_up:
+            # Or the page's next try could learn of the logout before the click.
+            await page.evaluate(HOLD_FETCHES_UNTIL_A_CLICK)
+        is_up = failing == "at load"
+        await button(page, "Sign out").click()
+        if failing == "at load and sign-out":
+            await is_signed_out(page)
+        else:
+            await expect(page).to_have_url(f"{token_url}/out")
+        if not is_up:
+            await page.close()
+            page = await tabs.new()
+            await page.goto(hub.url)
+            await expect(page.get_by_role("dialog")).to_contain_text("may still be signed in")
+            await expect(button(page, "Sign in")).to_be_disabled()
+            is_up = True
+            await expect(page).to_have_url(f"{token_url}/out")
+        await page.goto(hub.url)
+        await button(page, "Sign in").click()
+        await expect(page.locator("#user")).to_have_text(user)
+        assert len(logouts) == (2 if failing == "at sign-out" else 1)
+    hub.kill()
+
+
+async def test_a_sign_out_is_done_once_the_application_has_no_session(tabs, shared):
+    status = 502
+    async with token_server(lambda: (status, {"login": f"{token_url}/in"})) as token_url:
+        hub, page = shared.hub(token_url=token_url), await tabs.new()
+        await page.goto(hub.url)
+        await button(page, "Sign out").click()
+        await expect(button(page, "Sign in")).to_be_disabled()
+        status = 401
+        await button(page, "Sign in").click()
+        await expect(page).to_have_url(f"{token_url}/in")
     hub.kill()
 
 

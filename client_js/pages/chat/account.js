@@ -12,8 +12,12 @@ import { explain, LANGUAGE_KEY, words } from "./words.js";
 const TOKEN_KEY = "afterword.token";
 const USER_KEY = "afterword.user";
 const SIGNED_OUT_KEY = "afterword.signedOut";
+/** Set from "Sign out" until the application has said how its own session ends. */
+const LOGOUT_OWED_KEY = "afterword.logoutOwed";
 const PROBLEM_KEY = "afterword.problem";
-const PUSH_PATIENCE = 2000;
+const SIGN_OUT_PATIENCE = 2000;
+const TOKEN_PATIENCE = 30_000;
+const LOGOUT_RETRY = 2000;
 
 /** @type {string | undefined} */
 let user;
@@ -39,6 +43,7 @@ export function signIn() {
   addEventListener("pagehide", () => (document.body.hidden = true));
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
+  if (tokenUrl && localStorage.getItem(LOGOUT_OWED_KEY)) return void finishSigningOut();
   const token = localStorage.getItem(TOKEN_KEY);
   if (problem === null && tokenUrl && !localStorage.getItem(SIGNED_OUT_KEY)) return fetchToken;
   if (problem === null && !tokenUrl && token) return adopt(token);
@@ -78,20 +83,45 @@ export function watchAccount(client) {
   byId("sign-out").onclick = () =>
     attempt(async () => {
       document.body.hidden = true;
-      // The next user of this browser must not get this one's notifications. A hub that is away can't hold it up.
+      // At once, since the tab may be closed during the wait.
+      localStorage.removeItem(TOKEN_KEY);
+      if (tokenUrl) localStorage.setItem(LOGOUT_OWED_KEY, "true");
+      let isOwed = Boolean(tokenUrl);
+      // The next user of this browser must not get this one's notifications. A server that is away can't hold it up.
       await Promise.race([
-        client.disablePush().catch(() => {}),
-        new Promise((end) => setTimeout(end, PUSH_PATIENCE)),
+        Promise.allSettled([client.disablePush(), isOwed && askApplication().then(() => (isOwed = false))]),
+        pause(SIGN_OUT_PATIENCE),
       ]);
       restart(() => {
-        for (const key of Object.keys(localStorage)) {
-          if (key.startsWith("afterword.") && key !== LANGUAGE_KEY) localStorage.removeItem(key);
-        }
-        localStorage.setItem(SIGNED_OUT_KEY, "true");
+        forgetUser(isOwed);
         location.replace(logout ?? location.pathname);
       });
     });
 }
+
+/** While the application's session may be open, "Sign in" would open the last user's conversations. */
+async function finishSigningOut() {
+  forgetUser(true);
+  askToSignIn(words.logoutOwed);
+  byId("sign-in-button", HTMLButtonElement).disabled = true;
+  while (!(await askApplication().catch(() => false))) await pause(LOGOUT_RETRY);
+  // Another tab may have got there first.
+  const next = localStorage.getItem(LOGOUT_OWED_KEY) && logout;
+  localStorage.removeItem(LOGOUT_OWED_KEY);
+  leave(() => (next ? location.replace(next) : location.reload()));
+}
+
+/** @param {boolean} isLogoutOwed */
+function forgetUser(isLogoutOwed) {
+  const kept = [LANGUAGE_KEY, SIGNED_OUT_KEY, isLogoutOwed && LOGOUT_OWED_KEY];
+  for (const key of Object.keys(localStorage)) {
+    if (key.startsWith("afterword.") && !kept.includes(key)) localStorage.removeItem(key);
+  }
+  localStorage.setItem(SIGNED_OUT_KEY, "true");
+}
+
+/** @param {number} milliseconds */
+const pause = (milliseconds) => new Promise((end) => setTimeout(end, milliseconds));
 
 /** Empty until there is a token. */
 export const currentUser = () => user ?? "";
@@ -126,24 +156,36 @@ function claimsOf(token) {
   }
 }
 
-async function fetchToken() {
-  const { session, run, user: wanted } = readAddress();
+/** Throws unless the application says whether someone is signed in. */
+async function askApplication() {
+  const { run, user: wanted } = readAddress();
   // A notification's link names no user, so `afterword dev` signs in whoever owns its run.
   const body = isDev ? JSON.stringify((user ?? wanted) ? { user: user ?? wanted } : { run }) : undefined;
-  const response = await fetch(tokenUrl, { method: "POST", credentials: "include", body });
+  const signal = AbortSignal.timeout(TOKEN_PATIENCE);
+  const response = await fetch(tokenUrl, { method: "POST", credentials: "include", body, signal });
   const message = `${tokenUrl}: HTTP ${response.status}`;
   if (response.ok) {
     const reply = await response.json();
     logout = asLink(reply.logout);
-    if (isDev && !wanted && reply.user !== "demo") {
-      history.replaceState(null, "", addressOf(session, run, reply.user));
-    }
-    return adopt(reply.token);
+    return { reply };
   }
   if (response.status !== 401 && response.status !== 403) throw new Error(message);
-  const login = asLink((await response.json().catch(() => ({}))).login);
-  if (login) leave(() => location.assign(login.replace("{next}", encodeURIComponent(location.href))));
-  throw new AfterwordError({ code: "unauthorized", message });
+  const refusal = new AfterwordError({ code: "unauthorized", message });
+  return { reply: await response.json().catch(() => ({})), refusal };
+}
+
+async function fetchToken() {
+  const { reply, refusal } = await askApplication();
+  if (refusal) {
+    const login = asLink(reply.login);
+    if (login) leave(() => location.assign(login.replace("{next}", encodeURIComponent(location.href))));
+    throw refusal;
+  }
+  const { session, run, user: wanted } = readAddress();
+  if (isDev && !wanted && reply.user !== "demo") {
+    history.replaceState(null, "", addressOf(session, run, reply.user));
+  }
+  return adopt(reply.token);
 }
 
 /** @param {unknown} value */

@@ -156,6 +156,8 @@ export default {
   signOut: "Sign out",
   signedInAs: "Signed in as",
   signedOut: "You are signed out of this page, in all its tabs.",
+  logoutOwed:
+    "Your account can't be reached, so it may still be signed in on this browser. Leave this page open, and it will keep trying to sign you out.",
   token: "Token",
   pasteToken: "Paste a token. To make one, run: afterword token USER",
   signInElsewhere: "Sign in to your account first, then come back to this page.",

@@ -156,6 +156,7 @@ export default {
   signOut: "退出登录",
   signedInAs: "当前用户",
   signedOut: "您已在所有标签页中退出本页。",
+  logoutOwed: "暂时无法连接您的账户，它在此浏览器中可能仍处于登录状态。请保持本页打开，本页会继续尝试退出。",
   token: "令牌",
   pasteToken: "请粘贴令牌。生成方法：afterword token USER",
   signInElsewhere: "请先登录您的账户，再回到本页。",
