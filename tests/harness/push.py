@@ -3,6 +3,7 @@
 It checks the sender's VAPID signature (RFC 8292), and decrypts as a browser does (RFC 8291).
 """
 
+import base64
 import json
 import os
 import re
@@ -26,8 +27,9 @@ class Browser:
     auth: bytes = field(default_factory=lambda: os.urandom(16))
     received: list[bytes] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
-    refusals: list[int] = field(default_factory=list)
-    """Statuses for the next pushes."""
+    tokens: list[str] = field(default_factory=list)
+    refusals: list[int | web.Response] = field(default_factory=list)
+    """Statuses or whole replies for the next pushes."""
 
     @property
     def messages(self):
@@ -72,10 +74,15 @@ class PushService(Threaded):
             return web.Response(status=403)
         if not request.headers["TTL"].isdigit() or request.headers["Content-Encoding"] != "aes128gcm":
             return web.Response(status=400)
-        if len(body) > 4096:
+        # The strictest limit: Mozilla's service hands this to Google's for Firefox on Android.
+        bridged = {"chid": "0" * 36, "con": "aes128gcm", "body": base64.urlsafe_b64encode(body).decode()}
+        if len(json.dumps(bridged)) > 4096:
             return web.Response(status=413)
         if browser.refusals:
-            return web.Response(status=browser.refusals.pop(0), headers={"Location": browser.endpoint})
+            if isinstance(refusal := browser.refusals.pop(0), web.Response):
+                return refusal
+            return web.Response(status=refusal, headers={"Location": browser.endpoint})
+        browser.tokens.append(request.headers["Authorization"])
         browser.times.append(time.time())
         browser.received.append(http_ece.decrypt(body, private_key=browser.key, auth_secret=browser.auth))
         return web.Response(status=201)

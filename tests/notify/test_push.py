@@ -1,12 +1,15 @@
 """Web Push against a push service that checks the signature and decrypts, and escalation from it."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
+from aiohttp import web
 from pydantic import ValidationError
 
 from afterword.core.config import Config
 from afterword.core.notify.push import VENDOR_HOSTS, Subscription
+from afterword.notifier.channels import push as push_channel
 from afterword.notifier.test_message import Report, try_channels
 from afterword.store.notify import devices, profiles
 from tests.harness.processes import until
@@ -72,6 +75,38 @@ async def test_one_devices_rate_limit_holds_up_nobody_else(desk, push):
     await until(refused)
     await desk.becomes(await desk.result(), push="sent")
     assert await desk.states(limited) == {"push": "pending"}
+
+
+async def test_a_push_that_microsoft_throttles_goes_after_the_pause(desk, push):
+    browser = await subscribe(desk, push)
+    browser.refusals.append(web.Response(status=406, headers={"Retry-After": "1"}))
+    desk.start_notifier()
+    started_at = time.time()
+    await desk.becomes(await desk.result(), push="sent")
+    assert browser.times[0] >= started_at + 1
+
+
+async def test_a_push_services_refusal_is_quoted_without_the_subscription(desk, push):
+    browser = await subscribe(desk, push)
+    text = f"BadJwtToken for {browser.endpoint.rpartition('/')[2]}"
+    browser.refusals.append(web.Response(status=403, text=text))
+    assert Report("push", "failed", "HTTP 403: BadJwtToken for …:…") in await try_channels(
+        desk.store, desk.user
+    )
+
+
+async def test_a_vapid_token_is_used_for_an_hour(desk, push, monkeypatch):
+    phone, laptop = await subscribe(desk, push), await subscribe(desk, push)
+    desk.start_notifier()
+    started_at = time.time()
+    for later in (0, 3590, 3610):
+        monkeypatch.setattr(
+            push_channel, "time", SimpleNamespace(time=lambda later=later: started_at + later)
+        )
+        await desk.becomes(await desk.result(), push="sent")
+    first, second, third = phone.tokens
+    assert first == second != third
+    assert laptop.tokens == phone.tokens
 
 
 @settings(push_hosts="push.example.com")

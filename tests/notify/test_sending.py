@@ -1,21 +1,26 @@
 """Real Apprise against a real SMTP server and the Slack stand-in: what is said, and how a send is judged."""
 
+import email.policy
 import html
 import json
 import logging
 import socket
 import ssl
 import uuid
+from dataclasses import replace
 from urllib.parse import quote
 
 import pytest
 import trustme
 from aiohttp import web
 from aiosmtpd.smtp import AuthResult
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from afterword.core.config import Config
 from afterword.core.errors import SetupError
 from afterword.notifier.channels.apprise import open_channels
+from afterword.notifier.channels.mail import write_mail
 from afterword.notifier.channels.outcome import UNSTATED_PAUSE, Outcome
 from afterword.notifier.dispatcher import backoff
 from afterword.notifier.render import as_text
@@ -85,13 +90,14 @@ def test_an_unusual_address_gets_its_own_mail(smtp, address):
 
 
 @pytest.mark.filterwarnings("ignore:Session.login_data")
-def test_smtp_with_starttls_and_a_password(address, tmp_path, monkeypatch):
+@pytest.mark.parametrize("password", ["p@ss/w:rd", "pässwört密码"])
+def test_smtp_with_starttls_and_a_password(address, password, tmp_path, monkeypatch):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
 
     def check(server, session, envelope, mechanism, login):
-        return AuthResult(success=login == (b"bot@example.com", b"p@ss/w:rd"), handled=False)
+        return AuthResult(success=login == (b"bot@example.com", password.encode()), handled=False)
 
     with Smtp(tls_context=context, require_starttls=True, auth_required=True, authenticator=check) as server:
 
@@ -99,12 +105,43 @@ def test_smtp_with_starttls_and_a_password(address, tmp_path, monkeypatch):
             login = f"bot%40example.com:{quote(password, safe='')}"
             return f"mailtos://{login}@127.0.0.1:{server.port}?from=bot@example.com&to={{address}}"
 
-        assert send(url("p@ss/w:rd") + "&verify=no", address) == Outcome("sent")
-        assert send(url("p@ss/w:rd"), address) == Outcome("retry", "the server's certificate is not trusted")
+        assert send(url(password) + "&verify=no", address) == Outcome("sent")
+        assert send(url(password), address) == Outcome("retry", "the server's certificate is not trusted")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         refused = send(url("wrong"), address)
         assert (refused.state, refused.reason[:8]) == ("failed", "SMTP 535")
-        assert send(url("p@ss/w:rd"), address) == Outcome("sent")
+        assert send(url(password), address) == Outcome("sent")
+
+
+def test_smtp_sends_nothing_without_the_encryption_or_the_login_that_its_url_asks_for(smtp, address):
+    for start, lacking in (("mailtos://", "STARTTLS"), ("mailto://me:hunter2@", "AUTH")):
+        outcome = send(smtp.url.replace("mailto://", start), address)
+        assert (outcome.state, lacking in outcome.reason) == ("failed", True)
+    assert smtp.to(address) == []
+
+
+def test_only_the_users_own_copy_decides_an_emails_fate(smtp, address):
+    smtp.refuse(f"copy.{address}", "550 No such user")
+    assert send(f"{smtp.url}&cc=copy.{address}", address) == Outcome("sent")
+    smtp.refuse(address, "550 No such user")
+    assert send(f"{smtp.url}&cc=copy.{address}", address) == Outcome("failed", "SMTP 550: No such user")
+
+
+WORDS = ["a", "Q3,", "Müller,", '"x"', "(b)", "<c@d>", "财务状况", "😀😀", "w" * 40, "é" * 30, "a.b:"]
+PHRASES = st.lists(st.sampled_from(WORDS), min_size=1, max_size=12).map(" ".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(PHRASES, PHRASES, st.sampled_from(["ann@example.com", "josé@example.com"]))
+def test_any_subject_and_senders_name_arrive_as_they_were(subject, name, to):
+    people = {"From": [(name, "bot@example.com")], "To": [("", to)]}
+    source = write_mail(replace(compose(), title=subject), people, {}, html=False)
+    assert source.isascii() == to.isascii()
+    mail = email.message_from_string(source.decode(), policy=email.policy.default)
+    [sender] = mail["From"].addresses
+    assert (mail["Subject"], sender.addr_spec, mail["To"]) == (subject, "bot@example.com", to)
+    # Python's parser keeps the space between two encoded words of a name, which RFC 2047 drops.
+    assert sender.display_name.replace(" ", "") == name.replace(" ", "")
 
 
 @pytest.mark.parametrize(("reply", "state"), [("451 Try later", "retry"), ("550 No such user", "failed")])
@@ -164,7 +201,7 @@ def test_a_slack_bot_finds_a_person_by_id_or_by_email(slack, member, address):
         ((500, "rollup_error"), Outcome("retry", "HTTP 500: rollup_error")),
         ((404, "no_service"), Outcome("failed", "HTTP 404: no_service")),
         ((410, "channel_is_archived"), Outcome("failed", "HTTP 410: channel_is_archived")),
-        ((403, "Not for /T000/B000/secret"), Outcome("failed", "HTTP 403")),
+        ((403, "Not for /T000/B000"), Outcome("failed", "HTTP 403: Not for /…/…")),
     ],
 )
 def test_a_webhooks_refusals(slack, hook, fault, outcome):

@@ -9,6 +9,7 @@ import re
 from email.header import decode_header
 from urllib.parse import parse_qs, urlsplit
 
+import orjson
 import pytest
 import requests
 from aiohttp import web
@@ -41,7 +42,7 @@ class Provider(Threaded):
     async def _take(self, request):
         self.bodies.append(await request.text())
         status, reply = self.reply
-        return web.json_response(reply, status=status)
+        return web.Response(text=reply if isinstance(reply, str) else json.dumps(reply), status=status)
 
     @property
     def json(self):
@@ -228,31 +229,129 @@ def test_a_service_that_reads_markdown_gets_its_link_unescaped(provider):
     assert "\\*a\\*" in provider.json["markdown"]
 
 
+DINGTALK, WECOM, FEISHU = "dingtalk://12345678", "wecombot://key", "feishu://token"
+SMTP2GO, OWN = "smtp2go://bot@example.com/key/ann@example.com", "json://example.com"
+AMAZON = SES.replace("{address}", "ann@example.com")
+
+
+def amazon_error(code, message):
+    return (
+        '<ErrorResponse xmlns="http://ses.amazonaws.com/doc/2010-12-01/">\n<Error>\n<Type>Sender</Type>\n'
+        f"<Code>{code}</Code>\n<Message>{message}</Message>\n</Error>\n</ErrorResponse>"
+    )
+
+
 @pytest.mark.parametrize(
-    ("url", "reply", "outcome"),
+    ("url", "reply"),
     [
-        ("dingtalk://12345678", (200, {"errcode": 0, "errmsg": "ok"}), Outcome("sent")),
-        ("dingtalk://12345678", (200, {"errcode": 310000}), Outcome("failed", "HTTP 200: 310000")),
-        ("dingtalk://12345678", (200, {"errcode": 410100}), Outcome("retry", "HTTP 200: 410100", 600)),
-        ("wecombot://key", (200, {"errcode": 0, "errmsg": "ok"}), Outcome("sent")),
-        ("wecombot://key", (200, {"errcode": 310000}), Outcome("failed", "HTTP 200: 310000")),
-        ("wecombot://key", (200, {"errcode": 45009}), Outcome("retry", "HTTP 200: 45009", 60)),
-        ("wecombot://key", (200, {"errcode": -1}), Outcome("retry", "HTTP 200: -1")),
-        ("feishu://token", (200, {"code": 0, "msg": "success"}), Outcome("sent")),
-        ("feishu://token", (200, {"code": 11232}), Outcome("retry", "HTTP 200: 11232", 30)),
-        ("lark://token", (400, {"code": 11232}), Outcome("retry", "HTTP 400: 11232", 30)),
-        ("feishu://token", (200, {"code": 19021}), Outcome("failed", "HTTP 200: 19021")),
-        ("json://example.com", (200, {"code": 200}), Outcome("sent")),
+        (DINGTALK, {"errcode": 0, "errmsg": "ok"}),
+        (FEISHU, {"code": 0, "msg": "success"}),
         (
-            TELEGRAM[:-9] + "1",
-            (429, {"ok": False, "parameters": {"retry_after": 7}}),
-            Outcome("retry", "HTTP 429", 7),
+            SMTP2GO,
+            {"request_id": "a", "data": {"succeeded": 1, "failed": 0, "failures": [], "email_id": "b"}},
         ),
+        (AMAZON, "<SendRawEmailResponse><MessageId>01</MessageId></SendRawEmailResponse>"),
+        (OWN, {"code": 200}),
+        (OWN, {"success": True, "error": None}),
+        (OWN, {"ErrorCode": "0", "Message": "OK"}),
+        (OWN, {"id": "m1", "message": "Error: what is a rate limit?"}),
+        (OWN, {"sid": "SM1", "status": "queued", "error_code": None}),
+        (OWN, {"message_id": 7, "error": {"code": "SUCCESS", "description": "OK"}}),
+        (OWN, "OK"),
+        (OWN, ""),
     ],
 )
-def test_a_refusal_in_the_body_is_understood(provider, url, reply, outcome):
-    provider.reply = reply
-    assert send(url, True) == outcome
+def test_a_plain_yes_is_sent(provider, url, reply):
+    provider.reply = 200, reply
+    assert send(url, True) == Outcome("sent")
+
+
+@pytest.mark.parametrize(
+    ("url", "status", "reply", "said"),
+    [
+        (DINGTALK, 200, {"errcode": 310000, "errmsg": "sign not match"}, "310000 sign not match"),
+        (WECOM, 200, {"errcode": 93000}, "93000"),
+        (FEISHU, 200, {"code": 19021}, "19021"),
+        (FEISHU, 400, {"code": 9499, "msg": "Bad Request", "data": {}}, "9499 Bad Request"),
+        (SMTP2GO, 200, {"data": {"succeeded": 0, "failed": 1, "failures": ["bad sender"]}}, None),
+        (AMAZON, 400, amazon_error("MessageRejected", "Not verified."), "MessageRejected Not verified."),
+        ("pushdeer://key", 200, {"code": 80403, "error": "no such key"}, "80403 no such key"),
+        ("bark://example.com/key", 200, {"code": 400, "message": "no such device"}, "400 no such device"),
+        (OWN, 200, {"success": False}, None),
+        (OWN, 200, {"success": "false", "message": "no credit"}, "no credit"),
+        (OWN, 202, {"ok": False}, None),
+        (OWN, 200, {"Status": "ERROR"}, None),
+        (OWN, 200, {"errors": [{"field": "to"}]}, None),
+        (OWN, 200, {"error": {"code": 7, "message": "blocked"}}, "7 blocked"),
+        (OWN, 200, {"messages": [{"status": "4", "error-text": "Bad Credentials"}]}, "Bad Credentials"),
+        (OWN, 200, [{"status": "rejected"}], None),
+        (OWN, 200, "ERROR: no credit", "ERROR: no credit"),
+        (OWN, 403, "<html><h1>Blocked\nby policy</h1></html>", "Blocked by policy"),
+    ],
+)
+def test_a_refusal_is_failed_whatever_its_status(provider, url, status, reply, said):
+    provider.reply = status, reply
+    assert send(url, True) == Outcome("failed", f"HTTP {status}: {said or orjson.dumps(reply).decode()}")
+
+
+@pytest.mark.parametrize(
+    ("url", "status", "reply", "pause"),
+    [
+        (DINGTALK, 200, {"errcode": 410100}, 600),
+        (DINGTALK, 200, {"errcode": 660026}, 600),
+        (WECOM, 200, {"errcode": 45009}, 60),
+        (WECOM, 200, {"errcode": -1}, None),
+        (FEISHU, 200, {"code": 11232}, 30),
+        ("lark://token", 400, {"code": 11232}, 30),
+        (FEISHU, 400, {"code": 9499, "msg": "too many request", "data": {}}, 30),
+        (FEISHU, 200, {"code": 9499, "msg": "too many request", "data": {}}, 30),
+        (AMAZON, 400, amazon_error("Throttling", "Maximum sending rate exceeded."), 30),
+        (TELEGRAM[:-9] + "1", 429, {"ok": False, "parameters": {"retry_after": 7}}, 7),
+        (OWN, 200, {"success": False, "message": "Rate limit reached"}, 30),
+        (OWN, 200, {"code": 429}, 30),
+    ],
+)
+def test_throttling_is_waited_out_whatever_its_status(provider, url, status, reply, pause):
+    provider.reply = status, reply
+    outcome = send(url, True)
+    assert (outcome.state, outcome.pause) == ("retry", pause)
+
+
+@pytest.mark.parametrize(("status", "state"), [(200, "sent"), (400, "failed")])
+def test_the_opening_of_a_strange_reply_is_kept_without_secrets(provider, status, state):
+    url = "json://robot:p%40ss%22w%C3%B6rd@example.com/hooks/sesame?+X-Key=opensays"
+    basic = base64.b64encode('robot:p@ss"wörd'.encode("latin-1")).decode()
+    echo = ["/hooks/sesame", 'p@ss"wörd', "p%40ss%22w%C3%B6rd", "opensays", basic, "a1" * 20]
+    provider.reply = status, {"kvittering": echo, "mer": "ord " * 500}
+    outcome = send(url, True)
+    assert outcome.state == state
+    assert outcome.reason.startswith(f'HTTP {status}: {{"kvittering":["/…/…","…","…","…","…","…"],"mer":"ord')
+    assert len(outcome.reason) < 220
+
+
+@pytest.mark.parametrize(
+    "reply", ["null", "7", "[[1]]", "[" * 100_000, '{"data": 1, "code": [], "ok": {}}'], ids=len
+)
+def test_no_reply_is_too_odd_to_judge(provider, reply):
+    provider.reply = 400, reply
+    assert send(OWN, True).state == "failed"
+
+
+@pytest.mark.parametrize(
+    ("url", "a_minute", "each_address"),
+    [
+        (DINGTALK, 20, False),
+        (DINGTALK + "/{address}", 20, False),
+        ("dingtalk://{address}", 20, True),
+        (WECOM, 20, False),
+        ("wecombot://{address}", 20, True),
+        (FEISHU, 100, False),
+    ],
+)
+def test_a_robot_is_paced_below_its_limit(url, a_minute, each_address):
+    channel = open_channels(Config(channels={"c": url}))["c"]
+    pace, other = (channel.interval, channel.address_interval)[:: -1 if each_address else 1]
+    assert (60 < pace * a_minute < 70, other) == (True, 0)
 
 
 def test_wecoms_limit_is_in_bytes(provider):

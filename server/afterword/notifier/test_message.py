@@ -37,7 +37,8 @@ async def try_channels(store: Store, user: str) -> list[Report]:
         outcome = await channel.deliver(profile, message)
         if outcome.state != "sent":
             return Report(name, "failed" if outcome.state == "retry" else outcome.state, outcome.reason or "")
-        return Report(name, "sent", "but the user's preferences turn this channel off" if obstacle else "")
+        remark = "but the user's preferences turn this channel off" if obstacle else outcome.reason
+        return Report(name, "sent", remark or "")
 
     async with open_http(config) as http:
         channels = all_channels(store, http)

@@ -1,17 +1,20 @@
 """The operator's channels, an Apprise URL each. All that reaches into Apprise is in this module."""
 
+import asyncio
 import base64
 import hashlib
 import logging
 import re
 import ssl
 import sys
+from collections.abc import Callable
 from functools import cached_property
 from html import escape
 from typing import Any
 from urllib.parse import quote, unquote
 
 from apprise import Apprise, AppriseAsset, NotifyFormat
+from apprise.plugins.email import AppriseEmailException
 from apprise.utils.parse import is_email as parse_email
 
 from afterword.core.config import Config
@@ -19,8 +22,9 @@ from afterword.core.errors import SetupError
 from afterword.core.notify.contacts import Contact, is_email
 from afterword.notifier.channels import chats, mail
 from afterword.notifier.channels.channel import BlockingChannel
-from afterword.notifier.channels.exchange import Codes, note_error, observe
+from afterword.notifier.channels.exchange import note_error, observe
 from afterword.notifier.channels.outcome import Outcome
+from afterword.notifier.channels.replies import Codes
 from afterword.notifier.message import Message
 from afterword.notifier.render import as_html, as_mail_text, as_text
 from afterword.store.notify.outbox import Needs
@@ -46,6 +50,9 @@ class Service(BlockingChannel):
         super().__init__(name, needs, hashlib.sha256(url.encode()).hexdigest()[:16], config)
         self._url, self._sample, self._kind = url, sample, _kind(sample)
         self._codes = chats.CODES.get(self._kind, Codes())
+        pace = chats.ROBOT_INTERVALS.get(self._kind, 0.0)
+        address_is_robot = self.is_addressed and any(it in str(sample.url_identifier) for it in _SAMPLES)
+        self.interval, self.address_interval = (0.0, pace) if address_is_robot else (pace, 0.0)
         self._asset = AppriseAsset(
             app_id=config.product_name if config.product_name.isascii() else "Afterword",  # goes into headers
             app_desc=config.product_name,
@@ -85,7 +92,10 @@ class Service(BlockingChannel):
         return Apprise.instantiate(_fill(self._url, address), asset=self._asset)
 
     def _send(self, service: Any, message: Message) -> Outcome:
-        return observe(lambda: self._notify(service, message), self._codes)
+        return self._observe(lambda: self._notify(service, message))
+
+    def _observe(self, send: Callable[[], object]) -> Outcome:
+        return observe(send, self._url, self._codes)
 
     def _notify(self, service: Any, message: Message) -> Any:
         if self._kind in _FOR_PROGRAMS:
@@ -146,7 +156,7 @@ class Slack(Service):
     def _send(self, service: Any, message: Message) -> Outcome:
         for place, to in enumerate(service.channels):
             if to and is_email(to):
-                found = observe(lambda: service.lookup_userid(to), self._codes)  # noqa: B023
+                found = self._observe(lambda: service.lookup_userid(to))  # noqa: B023
                 if found.state != "sent":  # a look-up delivers nothing, so its fate is never in doubt
                     return (
                         Outcome("retry", "The look-up got no answer.") if found.state == "unknown" else found
@@ -155,8 +165,8 @@ class Slack(Service):
         post = service._send
         service._send = lambda url, payload: post(url, chats.for_slack(message, payload, service.template))
         body = as_text(message, 30_000)
-        return observe(
-            lambda: service.notify(body=body, title=message.title, body_format=NotifyFormat.TEXT), self._codes
+        return self._observe(
+            lambda: service.notify(body=body, title=message.title, body_format=NotifyFormat.TEXT)
         )
 
 
@@ -185,9 +195,9 @@ class MailApi(Service):
                 service.targets[place] = address if isinstance(to, str) else (to[0], address)
         return service
 
-    def _send(self, service: Any, message: Message) -> Outcome:
+    def send(self, contact: Contact, message: Message) -> Outcome:
         try:
-            return super()._send(service, message)
+            return super().send(contact, message)
         except UnicodeEncodeError:  # from a provider's plugin that writes the address into a header
             return _INEXACT
 
@@ -215,7 +225,7 @@ class Ses(MailApi):
 
 
 class Smtp(MailApi):
-    """Apprise reads the URL. Its own sending can't do SMTPUTF8, nor say how far a failed attempt got."""
+    """Apprise reads the URL, and does PGP. Its own sending can't do SMTPUTF8, nor say how far a failed attempt got."""
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -228,8 +238,6 @@ class Smtp(MailApi):
     def _send(self, service: Any, message: Message) -> Outcome:
         name, mailbox = service.from_addr
         service.from_addr = (message.product if name in (False, service.app_id) else name, mailbox)
-        if service.pgp_mode != "no":
-            return super()._send(service, message)
         server = mail.MailServer(
             service.smtp_host,
             service.port,
@@ -241,10 +249,32 @@ class Smtp(MailApi):
         )
         outcomes = []
         for _, to in service.targets:
-            people = _people(service, service.from_addr, to, service.reply_to)
-            source = mail.write_mail(message, people, service.headers, html=_takes_html(service))
-            outcomes.append(server.send(mailbox, [to, *(service.cc | service.bcc) - {to}], source))
+            try:
+                source = self._write(service, message, to)
+            except AppriseEmailException as error:
+                return Outcome("retry", f"PGP: {error}")  # a key may not be found for the moment
+            recipients = [to, *(service.cc | service.bcc) - {to}]
+            outcomes.append(asyncio.run(server.send(mailbox, recipients, source)))
         return max(outcomes, key=lambda each: each.state != "sent", default=_INEXACT)
+
+    def _write(self, service: Any, message: Message, to: str) -> bytes:
+        is_html = _takes_html(service)
+        if service.pgp_mode == "no":
+            people = _people(service, service.from_addr, to, service.reply_to)
+            return mail.write_mail(message, people, service.headers, html=is_html)
+        body = as_html(message) if is_html else as_mail_text(message)
+        [sealed] = service.prepare_emails(
+            mail.subject_of(message),
+            body,
+            service.from_addr,
+            [(False, to)],
+            notify_format=service.resolve_format(),
+            headers=service.headers | mail.list_headers(message) | service._protocol_headers(body),
+            **{
+                name: getattr(service, name) for name in ("cc", "bcc", "reply_to", "names", "pgp", "pgp_mode")
+            },
+        )
+        return str(sealed.body).encode()
 
 
 _MAIL_APIS = (

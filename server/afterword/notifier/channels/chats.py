@@ -7,23 +7,24 @@ from html import escape
 from typing import Any
 
 from afterword.core.text.plain import shorten
-from afterword.notifier.channels.exchange import Codes
+from afterword.notifier.channels.replies import Codes
 from afterword.notifier.message import Button, Message
 from afterword.notifier.render import as_text, words_of
 
-_FEISHU = Codes("code", always_present=True, limited=("11232", "11233", "99991400"))
+# Its 9499 stands both for a bad request and for too many, so the words beside it decide.
+_FEISHU = Codes(zero_is_success=True, limited=("11232", "11233", "99991400"))
 CODES = {
     "Slack": Codes(
         passing=("internal_error", "fatal_error", "service_unavailable", "request_timeout", "rollup_error")
     ),
     # Over 20 messages a minute, DingTalk shuts a robot out for ten minutes.
-    "DingTalk": Codes(
-        "errcode", always_present=True, limited=("130101", "410100"), passing=("-1",), pause=600
-    ),
-    "WeComBot": Codes("errcode", always_present=True, limited=("45009", "45033"), passing=("-1",), pause=60),
+    "DingTalk": Codes(limited=("130101", "410100", "660026"), passing=("-1",), pause=600),
+    "WeComBot": Codes(limited=("45009", "45033"), passing=("-1",), pause=60),
     "Feishu": _FEISHU,
     "Lark": _FEISHU,
 }
+# Seconds between a robot's messages, for limits of 20 and 100 a minute
+ROBOT_INTERVALS = {"DingTalk": 3.1, "WeComBot": 3.1, "Feishu": 0.65, "Lark": 0.65}
 LIMITED_IN_BYTES = ("DingTalk", "WeComBot", "Feishu", "Lark")
 # A channel's name is in lower case. Someone may still type #GENERAL, but not with a digit.
 SLACK_ID = re.compile(r"^(?:#(?=[A-Z]*[0-9]))?([UWCDG](?:[A-Z]*[0-9][A-Z0-9]*|[A-Z]{8,}))$")

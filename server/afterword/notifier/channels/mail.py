@@ -1,19 +1,19 @@
 """A message as an email, and handing one to an SMTP server."""
 
-import smtplib
 import ssl
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.header import Header
-from email.mime.base import MIMEBase
-from email.mime.multipart import MIMEMultipart
-from email.mime.text import MIMEText
+from email.message import EmailMessage
+from email.policy import SMTPUTF8
 from email.utils import formataddr, formatdate, make_msgid
-from typing import Any
+from typing import Literal
 
+import aiosmtplib
 from yarl import URL
 
+from afterword.core.text.plain import shorten
 from afterword.notifier.channels.outcome import Outcome, judge_error
 from afterword.notifier.message import Message
 from afterword.notifier.render import as_html, as_mail_text
@@ -39,9 +39,11 @@ def write_mail(
     message: Message, people: Mapping[str, Sequence[Mailbox]], headers: Mapping[str, str], *, html: bool
 ) -> bytes:
     """`people` has From, To and the like. It is ASCII unless an address isn't."""
-    body: MIMEBase = MIMEText(as_mail_text(message), "plain", "utf-8")
-    if html:
-        body = MIMEMultipart("alternative", None, [body, MIMEText(as_html(message), "html", "utf-8")])
+    mail = EmailMessage(SMTPUTF8.clone(max_line_length=76, refold_source="none"))
+    # Raw, because its own folding unquotes a long name, encodes a long URL, and adds spaces to a subject.
+    for role, boxes in people.items():
+        if boxes:
+            mail.set_raw(role, ", ".join(formataddr(it) if it[1].isascii() else it[1] for it in boxes))
     texts = {
         "Subject": subject_of(message),
         "Date": formatdate(usegmt=True),
@@ -49,30 +51,12 @@ def write_mail(
         **list_headers(message),
         **headers,
     }
-    lines = [f"{name}: {', '.join(map(_mailbox, boxes))}" for name, boxes in people.items() if boxes]
-    lines += [f"{name}: {_header(name, text)}" for name, text in texts.items()]
-    return "\n".join([*lines, body.as_string()]).replace("\n", "\r\n").encode()
-
-
-def _mailbox(box: Mailbox) -> str:
-    return formataddr(box, "utf-8") if box[1].isascii() else box[1]
-
-
-def _header(name: str, text: str) -> str:
-    """An encoded word has 75 characters at most. ASCII isn't folded: not every reader unfolds a URL."""
-    return text if text.isascii() else Header(text, "utf-8", header_name=name).encode(maxlinelen=76)
-
-
-class _Smtp(smtplib.SMTP):
-    handed_over = False
-
-    def data(self, msg: Any) -> tuple[int, bytes]:
-        self.handed_over = True
-        return super().data(msg)
-
-
-class _SmtpOverTls(_Smtp, smtplib.SMTP_SSL):
-    pass
+    for name, text in texts.items():
+        mail.set_raw(name, text if text.isascii() else Header(text, "utf-8", 76, name).encode())
+    mail.set_content(as_mail_text(message), cte="base64")
+    if html:
+        mail.add_alternative(as_html(message), "html", cte="base64")
+    return mail.as_string().encode()
 
 
 @dataclass(frozen=True)
@@ -86,34 +70,35 @@ class MailServer:
     user: str | None
     password: str | None = field(repr=False)
 
-    def send(self, sender: str, recipients: Sequence[str], mail: bytes) -> Outcome:
-        """Blocks. Only the first recipient's fate counts: the others get copies."""
-        smtp: _Smtp | None = None
-        try:
-            if self.security == "ssl":
-                smtp = _SmtpOverTls(self.host, self.port, timeout=self.timeout, context=self.tls)
-            else:
-                smtp = _Smtp(self.host, self.port, timeout=self.timeout)
-            return self._converse(smtp, sender, recipients, mail)
-        except OSError as error:
-            return judge_error(error, handed_over=smtp is not None and smtp.handed_over)
-        finally:
-            if smtp is not None:
-                with suppress(OSError):
-                    smtp.quit()
-                smtp.close()
-
-    def _converse(self, smtp: _Smtp, sender: str, recipients: Sequence[str], mail: bytes) -> Outcome:
-        if self.security == "starttls":
-            smtp.starttls(context=self.tls)
-        if self.user and self.password:
-            smtp.login(self.user, self.password)
-        smtp.ehlo_or_helo_if_needed()
-        if not mail.isascii() and not smtp.has_extn("smtputf8"):
-            return Outcome("failed", "The address is not ASCII, and the mail server lacks SMTPUTF8.")
-        refused = smtp.sendmail(
-            sender, recipients, mail, () if mail.isascii() else ("SMTPUTF8", "BODY=8BITMIME")
+    async def send(self, sender: str, recipients: Sequence[str], mail: bytes) -> Outcome:
+        """Only the first recipient's fate counts: the others get copies."""
+        smtp = aiosmtplib.SMTP(
+            hostname=self.host,
+            port=self.port,
+            use_tls=self.security == "ssl",
+            start_tls=self.security == "starttls",
+            tls_context=self.tls,
+            timeout=self.timeout,
+            username=self.user if self.password else None,
+            password=self.password,
         )
-        if recipients[0] in refused:
-            raise smtplib.SMTPResponseException(*refused[recipients[0]])
+        options, handed_over = [] if mail.isascii() else ["SMTPUTF8", "BODY=8BITMIME"], False
+        try:
+            async with smtp:
+                if options and "SMTPUTF8" not in (await smtp.ehlo()).message.upper():
+                    return Outcome("failed", "The address is not ASCII, and the mail server lacks SMTPUTF8.")
+                await smtp.mail(sender, options=options, encoding="utf-8")
+                await smtp.rcpt(recipients[0], encoding="utf-8")
+                for other in recipients[1:]:
+                    with suppress(aiosmtplib.SMTPRecipientRefused):
+                        await smtp.rcpt(other, encoding="utf-8")
+                handed_over = True
+                await smtp.data(mail)
+        except aiosmtplib.SMTPResponseException as refusal:
+            state: Literal["failed", "retry"] = "failed" if refusal.code >= 500 else "retry"
+            return Outcome(state, f"SMTP {refusal.code}: {shorten(refusal.message, 200)}")
+        except OSError as error:
+            return judge_error(error, handed_over=handed_over)
+        except aiosmtplib.SMTPException as error:  # it lacks STARTTLS or AUTH
+            return Outcome("failed", f"SMTP: {error}")
         return Outcome("sent")

@@ -4,7 +4,6 @@ No reason holds a URL or an HTTP library's error text: a webhook's URL is its se
 """
 
 import re
-import smtplib
 import socket
 import ssl
 import time
@@ -12,8 +11,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Literal
-
-from afterword.core.text.plain import shorten
 
 UNSTATED_PAUSE = 30.0
 _LONGEST_PAUSE = 3600.0
@@ -34,7 +31,7 @@ def judge_refusal(status: int, retry_after: str | None, reason: str | None = Non
     reason, pause = reason or f"HTTP {status}", read_retry_after(retry_after)
     if status == 429:
         return Outcome("retry", reason, pause or UNSTATED_PAUSE)
-    if status >= 500 or status in (408, 425):
+    if status >= 500 or status in (408, 425) or (pause and status != 410):
         return Outcome("retry", reason, pause)
     return Outcome("failed", reason)
 
@@ -52,14 +49,6 @@ def read_retry_after(header: str | None) -> float | None:
 
 def judge_error(error: BaseException, *, handed_over: bool) -> Outcome:
     """`handed_over` says that the service may have had the whole message when this went wrong."""
-    if isinstance(error, smtplib.SMTPRecipientsRefused):
-        error = smtplib.SMTPResponseException(*next(iter(error.recipients.values())))
-    if isinstance(error, smtplib.SMTPResponseException):
-        said = error.smtp_error
-        words = shorten(said.decode(errors="replace") if isinstance(said, bytes) else said, 200)
-        return Outcome("failed" if error.smtp_code >= 500 else "retry", f"SMTP {error.smtp_code}: {words}")
-    if isinstance(error, smtplib.SMTPNotSupportedError):
-        return Outcome("failed", f"SMTP: {error}")
     if handed_over:
         return Outcome("unknown", f"The message was handed over, and then: {_describe(error)}")
     return Outcome("retry", _describe(error))
@@ -72,7 +61,7 @@ def _describe(error: BaseException) -> str:
         (socket.gaierror, "the host's name can't be resolved"),
         (ConnectionRefusedError, "the connection was refused"),
         (TimeoutError, "no answer in time"),
-        (ConnectionError | smtplib.SMTPServerDisconnected, "the connection was lost"),
+        (ConnectionError, "the connection was lost"),
     ):
         if any(isinstance(cause, kind) for cause in _causes(error)):
             return words

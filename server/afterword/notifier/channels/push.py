@@ -15,17 +15,20 @@ from yarl import URL
 from afterword.core.notify.push import PUSH, Subscription, read_push_key
 from afterword.core.text.plain import shorten
 from afterword.notifier.channels.channel import Channel
-from afterword.notifier.channels.outcome import Outcome, judge_error, judge_refusal
+from afterword.notifier.channels.outcome import Outcome, judge_error
+from afterword.notifier.channels.replies import Codes, Reply
 from afterword.notifier.message import Message
 from afterword.notifier.render import words_of
 from afterword.store.notify.devices import remove_device
 from afterword.store.notify.profiles import Profile
 from afterword.store.redis.store import Store, patiently
 
-# What is left of a push service's 4,096 bytes after the encryption's header, padding and tag.
-_LARGEST_PAYLOAD = 3993
+# Firefox on Android gets a push through Google, whose 4,096 bytes must hold it encrypted and in base64.
+_LARGEST_PAYLOAD = 2800
 _KEPT_FOR = 86400
 _SIGNED_FOR = 12 * 3600
+# Apple asks for a new token no more than once an hour.
+_TOKEN_REUSED_FOR = 3600
 # No browser shows more, and a part of the choices would mislead.
 _MOST_ACTIONS = 2
 _GONE = Outcome("skipped", "The browser has ended its subscription.")
@@ -39,6 +42,7 @@ class Push(Channel):
         # The strict check refuses a contact with a path or a port, which the standard allows.
         self._vapid = Vapid02(read_push_key(key), conf={"no-strict": True})
         self._contact = config.push_contact or _default_contact(config.base_url)
+        self._tokens: dict[str, tuple[float, dict[str, str]]] = {}
 
     def is_private(self, profile: Profile) -> bool:
         return True
@@ -61,23 +65,32 @@ class Push(Channel):
     async def _push(self, user: str, device: Subscription, payload: bytes) -> Outcome:
         if not device.is_at(self._store.config.push_hosts):
             return Outcome("failed", f"{device.origin} is not in AFTERWORD_PUSH_HOSTS.")
-        claims = {"aud": device.origin, "sub": self._contact, "exp": int(time.time()) + _SIGNED_FOR}
         headers = {"Content-Encoding": "aes128gcm", "TTL": str(_KEPT_FOR), "Urgency": "high"}
         try:
             async with self._http.post(
                 URL(device.endpoint, encoded=True),
                 data=WebPusher(device.model_dump()).encode(payload)["body"],
-                headers=headers | self._vapid.sign(claims),
+                headers=headers | self._authorization(device.origin),
                 allow_redirects=False,
             ) as response:
-                status, retry_after = response.status, response.headers.get("Retry-After")
+                if 200 <= response.status < 300:
+                    return Outcome("sent")
+                said = (await response.content.read(4096)).decode(errors="replace")
         except (aiohttp.ClientError, OSError) as error:
             # Always worth another try: a second copy has the first one's tag, and replaces it.
             return judge_error(error, handed_over=False)
-        if status in (404, 410):
+        if response.status in (404, 410):
             await patiently(lambda: remove_device(self._store, user, device.device))
             return _GONE
-        return Outcome("sent") if 200 <= status < 300 else judge_refusal(status, retry_after)
+        reply = Reply(response.status, said, response.headers.get("Retry-After"))
+        return reply.judge(device.endpoint, Codes(), accepted=False)
+
+    def _authorization(self, origin: str) -> dict[str, str]:
+        now = time.time()
+        if origin not in self._tokens or now >= self._tokens[origin][0] + _TOKEN_REUSED_FOR:
+            claims = {"aud": origin, "sub": self._contact, "exp": int(now) + _SIGNED_FOR}
+            self._tokens[origin] = now, self._vapid.sign(claims)
+        return self._tokens[origin][1]
 
 
 def _payload(message: Message) -> bytes:
