@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import orjson
+from typing_extensions import TypedDict
 
 from afterword.core.runs.events import Event
 from afterword.core.runs.parts import Part, final_text, text_of
@@ -12,12 +13,17 @@ from afterword.core.text.plain import OPENING, shorten, summarize
 _SUMMARY_LENGTH = 280
 
 
+class Raised(TypedDict):
+    type: str
+    message: str
+
+
 @dataclass(frozen=True)
 class Ending:
     error: str | None = None
     """For the user."""
-    exception: bytes | None = None
-    """For the operator: JSON with its `type` and `message`."""
+    exception: Raised | None = None
+    """For the operator."""
     incomplete: bool = False
 
 
@@ -28,9 +34,9 @@ def opening_of(run: RunObject) -> str | None:
     return summarize(final_text(run["parts"])) or None
 
 
-def restoration(run: RunObject, fullest: bytes | None) -> list[Event]:
+def restoration(run: RunObject, longest: bytes | None) -> list[Event]:
     """Brings back an earlier attempt's parts, if the run is cut short with less text than the user has seen."""
-    parts: list[Part] = orjson.loads(fullest or "[]")
+    parts: list[Part] = orjson.loads(longest or "[]")
     if len(text_of(parts)) <= len(run["text"]):
         return []
     parts += [

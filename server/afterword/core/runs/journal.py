@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import orjson
+
 from afterword.core.runs.run import RunObject
 
 
@@ -15,6 +17,16 @@ class Write:
     """Its result, once that is certain."""
     saved: bool = False
     """The agent saved its state afterwards, so a later attempt may rightly leave it out."""
+    began_at: float | None = None
+
+
+def dump_write(write: Write) -> bytes:
+    return orjson.dumps({**vars(write), "json": write.json and write.json.decode()})
+
+
+def load_write(json: bytes | str) -> Write:
+    stored = orjson.loads(json)
+    return Write(**{**stored, "json": stored["json"] and stored["json"].encode()})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,13 +34,33 @@ class Asked:
     question: str
     key: str
     prompt: str | None = None
-    """None in format 1, which kept only the key."""
+    """None if only its key is known."""
     choices: list[Any] | None = None
     details: Any = None
     after: int = 0
     """The number of the last record before it."""
     state: Literal["open", "answered", "unanswered"] = "open"
     value: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """What an attempt is told as it begins."""
+
+    run: str
+    token: str
+    number: int
+    user: str
+    session: str
+    remaining: float
+    now: float
+    deadline_at: float
+    reserve: float
+    age: float
+    request: dict[str, Any]
+    """`Submission.request`."""
+    locale: str | None = None
+    traceparent: str | None = None
 
 
 @dataclass

@@ -34,7 +34,7 @@ CUT_SHORT: dict[EndState, CallState] = {
     "canceled": "user_canceled",
     "timed_out": "request_timeout",
 }
-"""The state of a call that is still open when its run ends. Scripts are handed this table."""
+"""The state of a call that is still open when its run ends."""
 
 
 class Progress(TypedDict):

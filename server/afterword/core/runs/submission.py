@@ -6,6 +6,7 @@ from typing import Any
 from afterword.core.runs.agent import AgentSpec, Budget
 from afterword.core.runs.parts import FileEntry
 from afterword.core.runs.run import Format
+from afterword.core.wire.codec import short_digest
 
 _TITLE_LENGTH = 80
 
@@ -47,6 +48,16 @@ class Submission:
             "options": self.options,
             "files": self.files,
         }
+
+    @property
+    def key_digest(self) -> str | None:
+        return None if self.key is None else short_digest(self.key)
+
+    @property
+    def digest(self) -> str:
+        """Equal for a repeat. A protocol's route works out the branch itself, and finds another the second time."""
+        branch = [] if self.message_id else [it for it in (self.parent, self.replaces) if it is not None]
+        return short_digest([self.agent, self.input, *branch])
 
     @property
     def title(self) -> str:

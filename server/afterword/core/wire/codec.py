@@ -46,6 +46,10 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(canonical(parts)).hexdigest()[:32]
 
 
+def short_digest(value: Any) -> str:
+    return hashlib.blake2b(canonical(value), digest_size=12).hexdigest()
+
+
 def as_answer(value: Any) -> bytes:
     """The form in which answers and choices are stored and compared."""
     return canonical(as_browsers_send(value))

@@ -1,0 +1,71 @@
+"""What happens to a run by the clock. Its timers follow from its record, so none can be forgotten or left over."""
+
+import math
+from typing import Literal
+
+from afterword.core.config import Config
+from afterword.core.rules import budget, line, questions
+from afterword.core.rules.change import Change
+from afterword.core.rules.records import Run
+from afterword.core.rules.stopping import stop
+
+Timer = Literal["deadline", "detach", "reassure", "turn", "question", "silence", "collect", "forget"]
+
+LAST_WORDS_TIME = 3.0
+"""How long a writer gets to hand in its last words itself, when the log can't give them."""
+_KEEP_FAILURES_FOR = 7 * 86400
+
+
+def timers(run: Run, config: Config) -> dict[Timer, float]:
+    if run.ended_at is not None:
+        kept_for = _KEEP_FAILURES_FOR if run.erased else config.result_ttl
+        return {"forget": run.ended_at + kept_for} if run.keeps_items or run.erased else {}
+    due: dict[Timer, float | None] = {}
+    if run.lease and "revoked_at" in run.lease:
+        due["collect"] = run.lease["revoked_at"] + LAST_WORDS_TIME
+    elif run.question:
+        due["question"] = run.question["closes_at"]
+    else:
+        due["deadline"] = run.deadline_at
+        due["detach"] = None if run.detached else run.detach_at
+        due["turn"] = run.turn_ends_at if run.place == "turn" else None
+        if run.terms.get("reassure_after", math.inf) < run.terms.get("deadline", math.inf):
+            due["reassure"] = run.quiet_since + run.terms["reassure_after"]
+        if run.is_external and run.lease:
+            due["silence"] = run.lease["renewed_at"] + config.lease
+    return {timer: at for timer, at in due.items() if at is not None}
+
+
+def fire_due(change: Change, run: Run, reachable_since: float) -> None:
+    """In the order of their times. `collect` needs the log, and is left to the caller.
+
+    Before `reachable_since`, a job may have been unable to renew its lease, so that silence doesn't count.
+    """
+    if run.is_external and run.lease:
+        run.lease["renewed_at"] = max(run.lease["renewed_at"], min(reachable_since, change.now))
+    while due := [(at, timer) for timer, at in timers(run, change.config).items() if at <= change.now]:
+        match min(due)[1]:
+            case "deadline":
+                stop(change, run, "timed_out", "request_timeout")
+            case "silence":
+                stop(change, run, "failed", "worker_lost")
+            case "detach":
+                budget.detach(change, run, "by_clock")
+            case "reassure":
+                budget.reassure(change, run)
+            case "turn":
+                line.yield_turn(change, run)
+            case "question":
+                questions.close(change, run)
+            case "forget":
+                _forget(run)
+        if run.outcome or "collect" in timers(run, change.config):
+            return
+
+
+def _forget(run: Run) -> None:
+    """Whatever has not been done by now is given up."""
+    run.hooks, run.hook_tokens, run.writes_confirmed = {}, {}, run.writes_begun
+    run.keeps_items = False
+    if run.erased:
+        run.deliveries = {}
