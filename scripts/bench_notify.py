@@ -20,7 +20,7 @@ from afterword.core.runs.submission import Submission
 from afterword.core.text.texts import Texts
 from afterword.store.notify.profiles import set_contacts
 from afterword.store.notify.records import read_page
-from afterword.store.redis import embedded
+from afterword.live import embedded
 from afterword.store.redis.store import Store, open_store
 from afterword.store.runs.lifecycle import Runs
 

@@ -8,7 +8,7 @@ import subprocess
 from importlib.metadata import distributions, version
 from pathlib import Path
 
-from afterword.store.redis.embedded import find_server
+from afterword.live.embedded import find_server
 
 from .chart import render_chart
 from .systems import HERE, PYTHON_PEER, find_nats

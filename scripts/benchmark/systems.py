@@ -15,7 +15,7 @@ import orjson
 from redis.asyncio import Redis
 
 from afterword.core.config import Config
-from afterword.store.redis.embedded import find_server
+from afterword.live.embedded import find_server
 
 from .clients import AfterwordClient, Client, NatsClient, SocketIoClient
 from .folding import Folding

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from afterword.archive.attachments import File
+    from afterword.files.attachments import File
     from afterword.core.errors import AfterwordError, Failure, Refused
     from afterword.core.runs.agent import Budget
     from afterword.core.runs.run import RunObject
@@ -58,7 +58,7 @@ _HOMES = {
     "ConnectionFailed": "core.tool",
     "EndedRun": "worker.app",
     "Failure": "core.errors",
-    "File": "archive.attachments",
+    "File": "files.attachments",
     "InvalidArguments": "core.tool",
     "Job": "producer.outside.publisher",
     "Publisher": "producer.outside.publisher",

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from afterword.archive.blobs import Blobs
+from afterword.files.blobs import Blobs
 from afterword.core.errors import SetupError
 from tests.harness.s3 import SECRET_KEY, with_no_bulk_delete
 

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from afterword import Refused
-from afterword.archive.blobs import Blobs
+from afterword.files.blobs import Blobs
 from afterword.archive.files import FileStore
 from afterword.hub.attachments import store_data_url
 from afterword.store.archiving.checks import check_archive

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword.archive.words import matches, plain, snippet, words_of
+from afterword.core.text.search import matches, plain, snippet, words_of
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from afterword.settings.loading import load_config
-from afterword.store.redis.connection import RedisUrl
+from afterword.live.connection import RedisUrl
 from tests.harness.processes import clean_environment, free_port
 from tests.harness.servers import Single
 from tests.harness.stack import AFTERWORD

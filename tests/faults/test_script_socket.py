@@ -5,7 +5,7 @@ import pytest
 
 from afterword.core.errors import Refused
 from afterword.store.redis import store as store_module
-from afterword.store.redis.connection import taken_over
+from afterword.live.connection import taken_over
 from afterword.store.redis.store import open_store
 from afterword.store.sessions.log import read_snapshot
 from tests.harness.processes import PATIENCE, until

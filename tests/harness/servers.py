@@ -10,7 +10,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from afterword.store.redis.embedded import fetch_valkey, find_server
+from afterword.live.embedded import fetch_valkey, find_server
 from tests.harness.processes import Process, free_port, wait_for
 
 

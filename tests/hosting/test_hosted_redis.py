@@ -9,7 +9,7 @@ import trustme
 from afterword.cli.admin.diagnosis import diagnose
 from afterword.core.config import Config
 from afterword.core.errors import SetupError
-from afterword.store.redis import advice
+from afterword.live import advice
 from afterword.store.redis.store import open_store
 from afterword.store.sessions.log import read_snapshot
 from tests.harness.agents import tokens

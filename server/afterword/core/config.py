@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, PositiveInt, SecretStr, field_validator
 
-from afterword.core.archive_config import ArchiveConfig
+from afterword.core.storage_config import StorageConfig
 from afterword.core.limits import Limits, Seconds, SecondsOrZero
 from afterword.core.notify.config import NotifyConfig
 from afterword.core.remote import RemoteConfig
@@ -15,7 +15,7 @@ Port = Annotated[int, Field(ge=0, le=65535)]
 _AnyCase = BeforeValidator(lambda value: str(value).lower())
 
 
-class Config(Limits, NotifyConfig, ArchiveConfig, RemoteConfig):
+class Config(Limits, NotifyConfig, StorageConfig, RemoteConfig):
     redis_url: SecretStr | None = None
     prefix: Annotated[str, Field(pattern=r"^[\w.:-]+$")] = "afterword"
     partitions: Annotated[int, Field(gt=0, le=4096)] | None = None

@@ -65,6 +65,8 @@ CREATE TABLE afterword_run (
     output_tokens bigint,
     rating bigint,
     bytes bigint NOT NULL,
+    unread bigint NOT NULL,
+    watched bigint NOT NULL,
     submit_key text,
     unended_in text,
     unended_since float8,

@@ -72,6 +72,9 @@ class Writes:
                 by_length[name, len(start)].append(start)
         return [(TABLES[name], starts) for (name, _), starts in by_length.items()]
 
+    def concerns(self, table: str, first: Any) -> bool:
+        return first in self._rows[table] or first in self._deleted[table]
+
     def replaces_rows(self) -> bool:
         """Whether a row may be both deleted and put."""
         return any(self._rows[name].get(first) for name, firsts in self._deleted.items() for first in firsts)

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes
 
-from afterword.archive.attachments import default_name, media_type_of, no_file_store
+from afterword.files.attachments import default_name, media_type_of, no_file_store
 from afterword.core.errors import Refused
 from afterword.core.runs.parts import FileEntry
 from afterword.store.redis.store import Store

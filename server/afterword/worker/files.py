@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from afterword.archive.attachments import File, Rendition, content_parts, no_file_store
+from afterword.files.attachments import File, Rendition, content_parts, no_file_store
 from afterword.core.runs.parts import FileEntry
 from afterword.core.runs.transcript import Message, user_message
 from afterword.core.wire.values import valid_text

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import orjson
 
-from afterword.archive.attachments import File
+from afterword.files.attachments import File
 from afterword.core.errors import AfterwordError, Refused
 from afterword.core.runs.agent import is_duration
 from afterword.core.runs.events import FileAttached

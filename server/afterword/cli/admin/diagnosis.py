@@ -12,7 +12,7 @@ from afterword.notifier.channels.apprise import open_channels
 from afterword.store.admin.registry import list_agents, list_processes
 from afterword.store.admin.rehearsal import rehearse
 from afterword.store.archiving.checks import check_archive
-from afterword.store.redis.checks import Finding, check_redis
+from afterword.live.checks import Finding, check_redis
 from afterword.store.redis.store import Store, open_store
 from afterword.store.redis.upgrade import NotUpgraded
 

@@ -25,7 +25,7 @@ from afterword.hub import service as hub
 from afterword.notifier import service as notifier
 from afterword.settings.loading import DEV_SETTINGS, PREFIX
 from afterword.store.admin.registry import keep_only_agents, list_processes
-from afterword.store.redis import embedded
+from afterword.live import embedded
 from afterword.store.redis.store import Store, open_store
 
 

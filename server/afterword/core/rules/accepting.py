@@ -10,7 +10,7 @@ from afterword.core.errors import Refused
 from afterword.core.limits import MAX_MESSAGES, MIB
 from afterword.core.rules import budget, inbox, line, quota
 from afterword.core.rules.change import Change
-from afterword.core.rules.records import Run, Terms
+from afterword.core.rules.records import Run, Terms, new_lease
 from afterword.core.rules.stopping import stop
 from afterword.core.runs.agent import AgentSpec
 from afterword.core.runs.events import DELTA_CHARS, RunAccepted
@@ -215,7 +215,7 @@ def _accept(change: Change, run: Run, new: Submission, request: bytes) -> None:
     change.emit(run, event)
     if run.is_external:
         run.attempt, run.started_at = 1, change.now
-        run.lease = {"token": "job", "process": None, "renewed_at": change.now, "saved": 0, "version": 0}
+        run.lease = new_lease("job", None, change.now)
         change.emit(run, {"type": "run.started", "attempt": 1, "message": None})
     else:
         line.join(change, run)

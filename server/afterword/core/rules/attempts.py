@@ -4,7 +4,7 @@ from typing import Literal
 
 from afterword.core.rules import budget, calls, line
 from afterword.core.rules.change import Change
-from afterword.core.rules.records import Run
+from afterword.core.rules.records import Run, new_lease
 from afterword.core.rules.stopping import revoke_lease, stop
 from afterword.core.runs.ending import Ending
 from afterword.core.runs.run import Cause, EndState
@@ -35,7 +35,7 @@ def begin(change: Change, run: Run, token: str, process: str) -> bool:
     run.time_kept = budget.remaining(change, run)
     if run.turn_ends_at is None and run.detach_at is not None:
         run.turn_ends_at = change.now + run.terms["detach_after"]
-    run.lease = {"token": token, "process": process, "renewed_at": change.now, "saved": 0, "version": 0}
+    run.lease = new_lease(token, process, change.now)
     change.changes_writers = True
     line.hold_turn(change, run)
     return True

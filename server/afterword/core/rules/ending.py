@@ -1,6 +1,6 @@
 """The second half of an ending: the draft can no longer change, so the end is announced, with all that it owes."""
 
-from afterword.core.rules import calls, hooks, inbox, line, outbox, questions
+from afterword.core.rules import calls, hooks, inbox, line, outbox, questions, timers
 from afterword.core.rules.change import Change
 from afterword.core.rules.records import Run
 from afterword.core.runs.ending import opening_of, restoration
@@ -52,9 +52,10 @@ def close(change: Change, run: Run, draft: RunObject, longest: bytes | None) -> 
         hooks.owe(change, run, "on_end")
 
 
-def needs_items(run: Run) -> bool:
-    """The request holds `context` and `claims`, which outlive the run only while something still needs them."""
-    return run.ended_at is None or needs_request(run) or run.writes_begun > run.writes_confirmed
+def needs_items(change: Change, run: Run) -> bool:
+    """Of an ended run. Its request holds `context` and `claims`, which stay only while something needs them."""
+    is_owed = needs_request(run) or run.writes_begun > run.writes_confirmed
+    return is_owed and change.now < timers.forgotten_at(run, change.config)
 
 
 def needs_request(run: Run) -> bool:
@@ -71,7 +72,7 @@ def erase(change: Change, run: Run) -> Run | None:
     if not owed and "on_end" not in run.hooks:
         return None
     kept = "id user conversation session position parent agent created_at traceparent attempt outcome cause"
-    kept += " canceled_by usage ended_at hook_tokens keeps_items"
+    kept += " canceled_by usage ended_at hook_tokens"
     return Run(
         **{name: getattr(run, name) for name in kept.split()},
         terms={},

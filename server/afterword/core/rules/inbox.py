@@ -72,6 +72,7 @@ def _announce(change: Change, item: dict[str, Any], more_unread: int) -> None:
     """Versions follow the clock, so they go on rising after an erasure."""
     user = change.user
     user.unread += more_unread
+    user.inbox_last = None if "erased" in item else item["run"]
     user.inbox_version = max(user.inbox_version, int(change.now * 1000)) + 1
     change.inbox_frames.append(
         {"type": "inbox", "item": item, "unread": user.unread, "version": user.inbox_version}

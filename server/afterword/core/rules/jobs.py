@@ -5,7 +5,7 @@ from typing import cast
 from afterword.core.errors import Refused
 from afterword.core.rules import output
 from afterword.core.rules.change import Change
-from afterword.core.rules.records import Run
+from afterword.core.rules.records import Run, new_lease
 from afterword.core.rules.stopping import stop
 from afterword.core.runs.events import Event
 from afterword.core.runs.run import Cause, EndState
@@ -26,7 +26,7 @@ def write_batch(change: Change, run: Run, batch: JobBatch) -> Receipt:
     if lease and lease["token"] != batch.writer:
         if not batch.claim:
             return {"canceled": True, "state": run.state, "lease": None}
-        lease = {"token": batch.writer, "process": None, "renewed_at": change.now, "saved": 0, "version": 0}
+        lease = new_lease(batch.writer, None, change.now)
     if lease:
         # Some senders count their heartbeats and some don't, so a heartbeat's number may be used again or passed.
         counted = max(lease["saved"], lease.get("counted", 0))

@@ -44,6 +44,9 @@ class Lease(TypedDict):
     """How many of its batches are stored."""
     version: int
     """Of the conversation. Whatever it has put in the log and not yet saved came after this."""
+    saved_at: int
+    """The version of its last save."""
+    saves: NotRequired[int]
     revoked_at: NotRequired[float]
     """Set while its last words have yet to be collected from the log."""
     counted: NotRequired[int]
@@ -199,6 +202,11 @@ class Run:
         return self.lease is not None and self.lease["token"] == token and "revoked_at" not in self.lease
 
 
+def new_lease(token: str, process: str | None, now: float) -> Lease:
+    """Its versions become that of the change which stores it."""
+    return {"token": token, "process": process, "renewed_at": now, "saved": 0, "version": 0, "saved_at": 0}
+
+
 @dataclass(kw_only=True)
 class Conversation:
     id: str
@@ -230,6 +238,8 @@ class User:
     submits_since: float = 0
     unread: int = 0
     inbox_version: int = 0
+    inbox_last: str | None = None
+    """The run whose item changed last."""
     questions_version: int = 0
 
     contacts: dict[str, str | bool] = field(default_factory=dict)

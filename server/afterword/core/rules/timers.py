@@ -13,13 +13,16 @@ Timer = Literal["deadline", "detach", "reassure", "turn", "question", "silence",
 
 LAST_WORDS_TIME = 3.0
 """How long a writer gets to hand in its last words itself, when the log can't give them."""
-_KEEP_FAILURES_FOR = 7 * 86400
+
+
+def forgotten_at(run: Run, config: Config) -> float:
+    """When an ended run's request and writes go at the latest, and its hooks are given up."""
+    return (run.ended_at or 0) + config.result_ttl
 
 
 def timers(run: Run, config: Config) -> dict[Timer, float]:
     if run.ended_at is not None:
-        kept_for = _KEEP_FAILURES_FOR if run.erased else config.result_ttl
-        return {"forget": run.ended_at + kept_for} if run.keeps_items or run.erased else {}
+        return {"forget": forgotten_at(run, config)} if run.keeps_items else {}
     due: dict[Timer, float | None] = {}
     if run.lease and "revoked_at" in run.lease:
         due["collect"] = run.lease["revoked_at"] + LAST_WORDS_TIME
@@ -58,14 +61,6 @@ def fire_due(change: Change, run: Run, reachable_since: float) -> None:
             case "question":
                 questions.close(change, run)
             case "forget":
-                _forget(run)
+                run.hooks, run.hook_tokens = {}, {}
         if run.outcome or "collect" in timers(run, change.config):
             return
-
-
-def _forget(run: Run) -> None:
-    """Whatever has not been done by now is given up."""
-    run.hooks, run.hook_tokens, run.writes_confirmed = {}, {}, run.writes_begun
-    run.keeps_items = False
-    if run.erased:
-        run.deliveries = {}

@@ -20,6 +20,11 @@ class Write:
     began_at: float | None = None
 
 
+def remote_answer_name(run: str) -> str:
+    """Under which a remote agent saves its endpoint's own form of an answer."""
+    return f"afterword.remote.{run}"
+
+
 def dump_write(write: Write) -> bytes:
     return orjson.dumps({**vars(write), "json": write.json and write.json.decode()})
 

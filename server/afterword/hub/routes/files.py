@@ -12,7 +12,7 @@ from urllib.parse import quote
 from aiohttp import web
 from pydantic import BaseModel
 
-from afterword.archive.attachments import UNKNOWN_TYPE, file_name, media_type_of
+from afterword.files.attachments import UNKNOWN_TYPE, file_name, media_type_of
 from afterword.core.errors import Refused
 from afterword.core.limits import MIB
 from afterword.core.runs.parts import FileEntry

@@ -16,7 +16,7 @@ from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
 from afterword.store.admin.registry import list_agents
-from afterword.store.redis.checks import require_writable, risks
+from afterword.live.checks import require_writable, risks
 from afterword.store.runs import queue
 
 CONNECTIONS = Gauge("afterword_connections", "Open sockets, event streams and long polls.")

@@ -20,7 +20,7 @@ from afterword.core.wire.values import jsonable, valid_text
 from afterword.producer.emitter import Emitter
 from afterword.producer.output import Output
 from afterword.producer.outside.sender import Link, Sender, persist
-from afterword.store.redis.connection import SCHEMES
+from afterword.live.connection import SCHEMES
 
 _OPENING_PATIENCE = 3.0
 _USER_LENGTH = 512

@@ -4,6 +4,7 @@ An endpoint may act on a request, and a run can be stopped or lost at any moment
 is sent, and each tool call before it is shown. `Host.save` is fenced, so a replaced attempt gets no further.
 """
 
+from afterword.core.runs.journal import remote_answer_name
 import uuid
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -34,7 +35,7 @@ class Kept(TypedDict, total=False):
 
 
 async def load_kept(run: "Run", earlier: str) -> Kept:
-    stored: Kept | list[Message] | None = await run.load(_saved_as(earlier))
+    stored: Kept | list[Message] | None = await run.load(remote_answer_name(earlier))
     return {"messages": stored} if isinstance(stored, list) else stored or {}
 
 
@@ -66,7 +67,7 @@ class Ledger:
         if self._shown is None:
             return
         if self._number == 1:
-            self._stored = await self._attempt.host.load(_saved_as(self._run.id)) or self._stored
+            self._stored = await self._attempt.host.load(remote_answer_name(self._run.id)) or self._stored
             kept: Any = orjson.loads(self._stored)
             self._taken = kept.get("taken", 0) if isinstance(kept, dict) else 0
         # An earlier release stored no count. It left what it had shown, and a step before each approved request.
@@ -116,7 +117,7 @@ class Ledger:
         if len(json) > self._attempt.config.max_data_bytes:
             raise Refused("too_large", "It is larger than AFTERWORD_MAX_DATA_BYTES.")
         if json != self._stored:
-            await self._attempt.host.save(_saved_as(self._run.id), json, [])
+            await self._attempt.host.save(remote_answer_name(self._run.id), json, [])
             self._stored = json
 
     def _give_up(self) -> Failure:
@@ -135,7 +136,3 @@ class Ledger:
                     }
                 )
         return interrupted(call["label"] or call["tool"] for call in calls)
-
-
-def _saved_as(run: str) -> str:
-    return f"afterword.remote.{run}"

@@ -1,1 +1,0 @@
-"""Versioned changes to the schema, in Alembic's layout. `database.py` applies them at the start."""

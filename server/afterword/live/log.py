@@ -1,0 +1,270 @@
+"""The conversations' logs: their recent events, numbered, for clients to follow and resume.
+
+Events get there in two ways. A change is committed to the database first, and the log takes it only as its next
+version. A writer's batch goes to the log first, and is saved later. A log that is missing or behind is never
+repaired: it begins again under a new epoch, and its readers take a snapshot.
+
+An entry is `FIRST_SEQ COUNT VERSION BATCH TOKEN`, and then a line for each event: its JSON after the opening brace.
+Its id is the epoch and a place that follows from the entry before it. So a writer that knows the last entry needs no
+script: Redis refuses its plain XADD if anyone else has been there first.
+"""
+
+import asyncio
+import hashlib
+import math
+import secrets
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from afterword.core.runs.events import Event
+from afterword.live.link import Command, redis_is_away
+from afterword.live.redis import Lane, Redis, checked
+
+UNKNOWN_EPOCH = "?"
+
+_SCRIPT = files("afterword.live").joinpath("log.lua").read_text()
+_PLACES = 1000
+_PAGE_ENTRIES, _PAGE_BYTES = 32, 256 * 1024
+# A change that is committed but not yet in the log may only be slow. After these, its process is taken for dead.
+_PAUSES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.3, 0)
+
+
+class Head(NamedTuple):
+    epoch: str
+    version: int
+    base: int
+    """The version at which this epoch began."""
+    place: int
+    seq: int
+
+
+class Entry(NamedTuple):
+    first: int
+    size: int
+    version: int
+    batch: int
+    """0 for a change."""
+    token: str
+    bodies: bytes
+
+    @classmethod
+    def parse(cls, value: bytes) -> "Entry":
+        header, _, bodies = value.partition(b"\n")
+        first, size, version, batch, token = header.split()
+        return cls(int(first), int(size), int(version), int(batch), token.decode(), bodies)
+
+    def frames(self) -> list[bytes]:
+        bodies = self.bodies.split(b"\n") if self.size else ()
+        return [b'{"seq":%d,%b' % numbered for numbered in enumerate(bodies, self.first)]
+
+    def events(self) -> list[Event]:
+        return orjson.loads(b"[{%b]" % self.bodies.replace(b"\n", b",{")) if self.size else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Committed:
+    """A change that the database has."""
+
+    conversation: str
+    previous: int
+    version: int
+    bodies: list[bytes]
+    relies_on: str
+    """If not empty: the change has saved events that only the log of this epoch has shown."""
+    is_fence: bool
+    """Writers must ask the database before they go on."""
+    unsaved_since: int | None
+    """The version after which writers have events that only the log holds. None if there is no writer."""
+
+
+@dataclass(slots=True)
+class Pen:
+    """Where a writer stands in a log."""
+
+    conversation: str
+    token: str
+    epoch: str
+    checked: int
+    """The version at which the database last said that the lease is this writer's."""
+    version: int
+    """The log's, as last heard."""
+    seq: int | None = None
+    """The last, unless someone else may have written since."""
+    connected_at: float = 0
+    """Of the link that `seq` was heard on. After a reconnect, the log may be an older one."""
+
+
+Written = Literal["ok", "missing", "fenced", "unknown"]
+
+
+class Logs:
+    def __init__(self, redis: Redis, retention: float) -> None:
+        self._redis = redis
+        self._retention = math.ceil(retention * 1000)
+        self._scripts = {lane.base: _Script(lane) for lane in redis.lanes}
+        self._writing: set[asyncio.Task[None]] = set()
+
+    def channel(self, digest: str) -> tuple[Lane, bytes]:
+        """Of a conversation, or of a user."""
+        lane = self._redis.lane_of(digest)
+        return lane, f"{lane.base}{digest}".encode()
+
+    def tell_user(self, user: str, frame: bytes) -> None:
+        lane, channel = self.channel(user)
+        lane.commands.send([("SPUBLISH", channel, frame)])
+
+    async def is_watched(self, conversation: str) -> bool:
+        """Hubs listen to a conversation exactly while they have a client on it."""
+        lane, channel = self.channel(conversation)
+        return bool(checked(await lane.commands.call(("PUBSUB", "SHARDNUMSUB", channel)))[0][1])
+
+    async def look(self, conversation: str) -> Head | None:
+        return (await self._step(conversation, "look"))[1]
+
+    async def begin_again(self, conversation: str, version: int, found: Head | None) -> Head:
+        _, head = await self._step(conversation, "begin", version, *(found[:2] if found else ("", 0)))
+        assert head is not None
+        return head
+
+    async def reach(self, conversation: str, version: int) -> Head:
+        """The log, once it has this version of the database."""
+        for pause in _PAUSES:
+            head = await self.look(conversation)
+            if head is None or (not pause and head.version < version):
+                head = await self.begin_again(conversation, version, head)
+            if head.version >= version:
+                return head
+            await asyncio.sleep(pause)
+        raise redis_is_away()
+
+    async def announce(self, change: Committed) -> str | None:
+        """Gives the log's epoch."""
+        has_writers = change.unsaved_since is not None
+        cut = min(change.version - self._retention, change.unsaved_since or change.version)
+        events = len(change.bodies), b"\n".join(change.bodies)
+        for pause in _PAUSES:
+            order = change.previous, change.version, change.relies_on, int(not pause)
+            flags = int(change.is_fence), int(has_writers)
+            outcome, head = await self._step(
+                change.conversation, "change", *order, *flags, *events, cut, self._retention
+            )
+            if outcome != "gap":
+                return head.epoch if head else None
+            await asyncio.sleep(pause)
+        return None
+
+    async def erase(self, conversation: str) -> None:
+        lane, key = self.channel(conversation)
+        await lane.commands.call(("UNLINK", key + b":head", key + b":log"), ("SPUBLISH", key, "- 1 0 0 0 -\n"))
+
+    def write(self, pen: Pen, batch: int, bodies: list[bytes], then: Callable[[Written], None]) -> None:
+        """A writer sends its next batch only after `then`, which is what leaves no gap."""
+        lane, key = self.channel(pen.conversation)
+        size, lines, seq = len(bodies), b"\n".join(bodies), pen.seq
+
+        async def by_script() -> None:
+            outcome: Written = "unknown"
+            try:
+                arguments = pen.epoch, pen.checked, size, f"{batch} {pen.token}", lines
+                outcome, head = await self._step(pen.conversation, "write", *arguments)
+                if head and outcome == "ok":
+                    pen.version, pen.seq = head.version, head.seq
+            finally:
+                then(outcome)
+
+        def go_by_script() -> None:
+            self._writing.add(task := asyncio.create_task(by_script()))
+            task.add_done_callback(lambda done: (self._writing.discard(done), done.cancelled() or done.exception()))
+
+        def publish(replies: list[Any] | None) -> None:
+            if replies is None:
+                then("unknown")
+            elif type(replies[0]) is bytes:
+                lane.commands.send([("SPUBLISH", key, b"%b %b" % (pen.epoch.encode(), value))])
+                pen.seq = (seq or 0) + size
+                then("ok")
+            else:
+                go_by_script()
+
+        if seq is None or pen.connected_at != lane.commands.up_since:
+            pen.connected_at = lane.commands.up_since
+            return go_by_script()
+        value = b"%d %d %d %d %b\n%b" % (seq + 1, size, pen.version, batch, pen.token.encode(), lines)
+        place = f"{pen.epoch}-{(seq + 1) * _PLACES}"
+        return lane.commands.send([("XADD", key + b":log", "NOMKSTREAM", place, "e", value)], publish)
+
+    async def frames_after(self, conversation: str, head: Head, after: int) -> list[bytes] | None:
+        """The next page, or None if the log doesn't have it."""
+        if after >= head.seq:
+            return [] if after == head.seq else None
+        lane, key = self.channel(conversation)
+        start, stream = f"{head.epoch}-{(after + 2) * _PLACES - 1}", key + b":log"
+        pages = await lane.commands.call(
+            ("XREVRANGE", stream, start, head.epoch, "COUNT", 1),
+            ("XRANGE", stream, f"({start}", head.epoch, "COUNT", _PAGE_ENTRIES),
+        )
+        frames, size = list[bytes](), 0
+        for entry in (Entry.parse(fields[1]) for page in checked(pages) for _, fields in page):
+            if (held := after + len(frames) + 1 - entry.first) < 0 or size > _PAGE_BYTES:
+                break
+            frames += entry.frames()[held:]
+            size += len(entry.bodies)
+        return frames or None
+
+    async def newest_first(self, conversation: str, head: Head) -> AsyncGenerator[Entry, None]:
+        """Up to the head, and as far back as the log has them without a gap."""
+        lane, key = self.channel(conversation)
+        end, following = f"{head.epoch}-{head.place}", head.seq + 1
+        while True:
+            command = ("XREVRANGE", key + b":log", end, head.epoch, "COUNT", _PAGE_ENTRIES)
+            [page] = checked(await lane.commands.call(command))
+            for _, fields in page:
+                if (entry := Entry.parse(fields[1])).first + entry.size != following:
+                    return
+                following = entry.first
+                yield entry
+            if len(page) < _PAGE_ENTRIES:
+                return
+            end = f"({page[-1][0].decode()}"
+
+    async def _step(self, conversation: str, step: str, *arguments: str | bytes | int) -> tuple[Any, Head | None]:
+        lane, key = self.channel(conversation)
+        outcome, *head = await self._scripts[lane.base].call(key, step, arguments)
+        return outcome.decode(), Head(head[0].decode(), *head[1:]) if head else None
+
+
+class _Script:
+    """A restart or a promotion can bring back an older log, which must not pass for the one that clients have read.
+
+    A server forgets its scripts as it restarts, and a replica never had them. So the script has a random mark in its
+    text, which the logs carry too. Whoever finds the script unknown sets a new mark, and that voids every log.
+    """
+
+    def __init__(self, lane: Lane) -> None:
+        self._link, self._mark_key = lane.commands, f"{lane.base}mark"
+        self._mark = self._sha = ""
+
+    async def call(self, key: bytes, step: str, arguments: Sequence[str | bytes | int]) -> list[Any]:
+        keys = 3, self._mark_key, key + b":head", key + b":log"
+        for _ in range(5):
+            mark, reply = self._mark, None
+            if mark:
+                [reply] = await self._link.call(("EVALSHA", self._sha, *keys, step, key, *arguments))
+            if reply is None or (isinstance(reply, Exception) and str(reply).startswith("NOSCRIPT")):
+                claim: Command = ("EVAL", _source(secrets.token_hex(8)), *keys, "claim", key, mark)
+                [reply] = await self._link.call(claim)
+            if (result := checked([reply])[0])[0] != b"mark":
+                return list(result)
+            self._mark = result[1].decode()
+            self._sha = hashlib.sha1(_source(self._mark).encode(), usedforsecurity=False).hexdigest()
+        raise redis_is_away()
+
+
+def _source(mark: str) -> str:
+    return f"local MARK = '{mark}'\n{_SCRIPT}"
+
+

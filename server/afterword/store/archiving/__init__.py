@@ -1,1 +1,0 @@
-"""Moving conversations and users between Redis and the database. docs/history.md tells how it behaves."""

@@ -1,0 +1,138 @@
+"""Records and drafts as rows of `db/schema.sql`."""
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+import orjson
+
+from afterword.core.config import Config
+from afterword.core.rules.draft import Draft
+from afterword.core.rules.outbox import queue_of
+from afterword.core.rules.records import Conversation, Run, User
+from afterword.core.rules.timers import timers
+from afterword.core.runs.events import Event
+from afterword.core.runs.parts import text_of
+from afterword.core.runs.run import RunObject
+from afterword.core.text.search import plain, searchable
+from afterword.db.tables import Values, storable
+
+
+def json_text(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
+def load_run(json: str) -> Run:
+    return Run(**orjson.loads(json))
+
+
+def load_user(json: str) -> User:
+    return User(**orjson.loads(json))
+
+
+def load_conversation(json: str) -> Conversation:
+    return Conversation(**orjson.loads(json))
+
+
+def load_draft(json: str | None) -> Draft:
+    draft = Draft(**orjson.loads(json or "{}"))
+    if draft.run:
+        draft.run["text"] = text_of(draft.run["parts"])
+    return draft
+
+
+def load_events(rows: Iterable[tuple[Any, str]]) -> list[Event]:
+    """From each row's place in the order, and its JSON."""
+    return [event for _, json in sorted(rows) for event in orjson.loads(json)]
+
+
+def user_row(user: User) -> Values:
+    return {
+        "key": user.key,
+        "name": user.name and storable(user.name),
+        "revoked_at": max(user.revoked_at or 0, user.erased_at or 0) or None,
+        "erasing_since": user.erased_at if user.erasing else None,
+        "record": json_text(user),
+    }
+
+
+def conversation_row(conversation: Conversation) -> Values:
+    return {
+        "id": conversation.id,
+        "user_key": conversation.user,
+        "session": storable(conversation.session),
+        "updated_at": conversation.updated_at,
+        "version": conversation.version,
+        "words": plain(conversation.title),
+        "record": json_text(conversation),
+    }
+
+
+def standing_of(token: str, question: str | None) -> str:
+    """What a worker expects of a run that it holds. Anything else means that it should look."""
+    return f"{token} {question or ''}"
+
+
+def run_row(run: Run, config: Config) -> Values:
+    lease, is_unended = run.lease, run.ended_at is None
+    is_held = lease is not None and "revoked_at" not in lease
+    may_be_left = run.outcome is None and not run.detached
+    is_typical = run.state == "completed" and "deadline" in run.terms and not run.is_external
+    return {
+        "id": run.id,
+        "user_key": run.user,
+        "conversation": None if run.erased else run.conversation,
+        "position": run.position,
+        "parent": run.parent,
+        "agent": storable(run.agent),
+        "state": run.state,
+        "cause": None if is_unended else run.cause,
+        "created_at": run.created_at,
+        "ended_at": run.ended_at,
+        "input_tokens": run.usage.get("input_tokens"),
+        "output_tokens": run.usage.get("output_tokens"),
+        "rating": run.feedback and run.feedback["rating"],
+        "bytes": run.bytes,
+        "unread": int(run.inbox_position is not None and not run.seen),
+        "submit_key": run.key and run.conversation + run.key,
+        "unended_in": run.conversation if is_unended else None,
+        "unended_since": run.created_at if is_unended else None,
+        "ready_at": run.ready_at,
+        "process": lease["process"] if lease and is_held else None,
+        "standing": lease and standing_of(lease["token"], run.question and run.question["question"]),
+        "wake_at": min(timers(run, config).values(), default=None),
+        "hook_at": min(run.hooks.values(), default=None),
+        "notice_at": min(run.notices.values(), default=None),
+        "asked_at": run.question and run.question["asked_at"],
+        "cancel_after": run.terms.get("cancel_after") if may_be_left else None,
+        "watched": int(run.watched),
+        "inbox_position": run.inbox_position,
+        "duration": (run.ended_at or 0) - run.created_at - run.waited if is_typical else None,
+        "record": json_text(run),
+    }
+
+
+def delivery_row(run: Run, name: str, user: str | None) -> Values:
+    delivery = run.deliveries[name]
+    shown = {"run": run.id, "delivery": name, "user": user or "", "reason": delivery.get("reason")}
+    shown |= {field: cast(Any, delivery)[field] for field in ("kind", "channel", "state", "attempts")}
+    return {
+        "run": run.id,
+        "name": name,
+        "user_key": run.user,
+        "queue": queue_of(delivery),
+        "due_at": delivery["due_at"] if delivery["state"] == "pending" else None,
+        "state": delivery["state"],
+        "changed_at": delivery["changed_at"],
+        "words": storable("\n".join(shown[it] or "" for it in ("user", "run", "channel", "reason")).casefold()),
+        "json": json_text({**shown, "at": delivery["changed_at"]}),
+    }
+
+
+def draft_row(run: RunObject, draft: Draft) -> Values:
+    """Without `text`, which its parts hold."""
+    return {
+        "run": run["id"],
+        "whole_since": None if run["expired"] else run["ended_at"],
+        "words": "" if run["ended_at"] is None else plain(searchable(run)),
+        "json": json_text({"run": {**run, "text": ""}, "calls": draft.calls}),
+    }

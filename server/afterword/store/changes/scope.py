@@ -1,0 +1,196 @@
+"""One change to one conversation, inside a transaction: the rules' `Change`, and what follows from it."""
+
+import asyncio
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from afterword.core.rules import accepting, ending, quota
+from afterword.core.rules.change import Change
+from afterword.core.rules.draft import Draft
+from afterword.core.rules.records import Conversation, Run
+from afterword.core.runs.events import Event
+from afterword.db.database import Row
+from afterword.db.tables import storable
+from afterword.live.log import Committed
+from afterword.store.changes import rows
+from afterword.store.changes.transaction import Transaction, Wants
+
+WAITING_QUESTIONS = """
+SELECT record FROM afterword_run WHERE user_key = $1 AND asked_at IS NOT NULL ORDER BY asked_at LIMIT 100
+"""
+
+_KEPT_IN_THE_RECORD = ("run.seen", "run.feedback", "delivery")
+_DURATIONS, _DURATIONS_FOR, _DURATIONS_SINCE = 50, 5.0, 30 * 86400
+# Events are folded once they outweigh the draft, so saving and reading both cost no more than a run's size.
+_FOLD_AFTER_BYTES, _ROW_BYTES = 64 * 1024, 200
+
+Durations = dict[str, tuple[float, list[float]]]
+
+
+@dataclass(kw_only=True)
+class Scope(Change):
+    transaction: Transaction
+    known_durations: Durations
+    relies_on: str = ""
+    """See `Committed`."""
+    others: list["Scope"] = field(default_factory=list)
+    committed: Committed | None = None
+    announced: "asyncio.Future[str | None] | None" = None
+    """After the commit: the log's epoch, once that has the change."""
+    user_frames: list[bytes] = field(default_factory=list)
+    closed: dict[str, Run] = field(default_factory=dict)
+
+    async def fetch(self, sql: str, *arguments: Any) -> list[Row]:
+        return list(await self.transaction.fetch(sql, *arguments))
+
+    async def visit(self, runs: list[str]) -> list[tuple["Scope", Run]]:
+        """Other runs of the same user, each in a change of its own that is committed with this one."""
+        await self.transaction.load(Wants(runs=runs))
+        scopes = {self.conversation.id: self}
+        found = [run for run in map(self.transaction.runs.get, runs) if run and run.user == self.user.key]
+        for id in {"" if run.erased else run.conversation for run in found} - scopes.keys():
+            scopes[id] = self.on(self.transaction.conversations.get(id) or Conversation(id="", user="", session=""))
+            self.others.append(scopes[id])
+        return [(scopes["" if run.erased else run.conversation], run) for run in found]
+
+    def on(self, conversation: Conversation) -> "Scope":
+        shared = ("now", "config", "texts", "user", "has_webhook", "transaction", "known_durations")
+        runs = self.transaction.runs_of[conversation.id]
+        return Scope(**{name: getattr(self, name) for name in shared}, conversation=conversation, runs=runs)
+
+    def enrol(self, name: str) -> None:
+        """Something of this user's is being stored."""
+        self.user.name, self.user.link_key = name, self.user.link_key or secrets.token_urlsafe(16)
+
+    async def learn_durations(self, agent: str) -> None:
+        """For `expected_at`. Once an agent has a full sample, one more run changes little."""
+        read_at, durations = self.known_durations.get(agent, (0, []))
+        if len(durations) < _DURATIONS or not 0 <= self.now - read_at < _DURATIONS_FOR:
+            found = await self.transaction.connection.fetch(
+                "SELECT duration FROM afterword_run WHERE agent = $1 AND duration IS NOT NULL AND ended_at > $2 "
+                f"ORDER BY ended_at DESC LIMIT {_DURATIONS}",
+                storable(agent),
+                self.now - _DURATIONS_SINCE,
+            )
+            if durations := [seconds for (seconds,) in found]:
+                self.known_durations[agent] = self.now, durations
+        self.durations = {agent: durations}
+
+    async def parents_since(self, run: Run) -> accepting.Parents:
+        sql = "SELECT id, parent FROM afterword_run WHERE conversation = $1 AND position > $2 ORDER BY position"
+        return {id: parent for id, parent in await self.fetch(sql, run.conversation, run.position)}
+
+    def keep_events(self, run: Run, version: int, batch: int, events: list[Event]) -> None:
+        json = rows.json_text(events)
+        self.transaction.writes.put("event", run=run.id, version=version, batch=batch, json=json)
+        run.unfolded_bytes += len(json) + _ROW_BYTES
+
+    def keep_draft(self, run: Run, draft: Draft) -> None:
+        assert draft.run is not None
+        self.transaction.writes.put("draft", **(row := rows.draft_row(draft.run, draft)))
+        run.folded_bytes, run.unfolded_bytes = len(row["json"].encode()), 0
+        quota.resize(self, run, max(run.folded_bytes, run.bytes if run.ended_at is None else 0))
+
+    async def close_stopped(self) -> None:
+        for run in [run for run in self.runs.values() if ending.is_ready_to_close(run)]:
+            self._store_items()
+            draft, _ = await self.transaction.draft(run.id)
+            so_far = draft.add(run.id, [it for it in self.events if it["run"] == run.id])
+            longest, told = await self.transaction.item(run.id, "longest") if run.longest_draft else None, len(self.events)
+            ending.close(self, run, so_far, longest)
+            draft.add(run.id, self.events[told:])
+            self.transaction.writes.delete("event", run.id)
+            self.keep_draft(run, draft)
+            self.closed[run.id] = run
+            if unread := ending.unread_messages(run):
+                await self._forward(run, unread)
+
+    async def conclude(self) -> None:
+        """Gives the change its version, and stages all that the rules have left in it."""
+        await self.close_stopped()
+        self._store_items()
+        for run in list(self.runs.values()):
+            self._tidy(run)
+        if self.events or self.changes_writers or self.relies_on:
+            await self._take_version()
+        self.user_frames = [orjson.dumps(frame) for frame in self.inbox_frames]
+        if self.changes_questions:
+            self.user.questions_version = max(self.user.questions_version + 1, int(self.now * 1000))
+            waiting = await self.fetch(WAITING_QUESTIONS, self.user.key)
+            self.user_frames.append(orjson.dumps(questions_frame(waiting, self.user.questions_version)))
+
+    async def _forward(self, run: Run, unread: range) -> None:
+        names = ["request", *(f"message:{number}" for number in unread)]
+        request, *inputs = [orjson.loads(await self.transaction.item(run.id, name) or "{}") for name in names]
+        accepting.forward(self, run, inputs, request, await self.parents_since(run))
+
+    def _store_items(self) -> None:
+        for (run, name), json in self.items.items():
+            kind, _, rest = name.partition(":")
+            if json is None:
+                self.transaction.writes.delete("item", run, kind, rest)
+            else:
+                self.transaction.writes.put("item", run=run, kind=kind, name=rest, json=json.decode())
+        self.items.clear()
+
+    def _tidy(self, run: Run) -> None:
+        """What only an unended run needs goes with its end, and the rest as soon as nothing is owed."""
+        writes = self.transaction.writes
+        if run.ended_at is None or not run.keeps_items:
+            return
+        if run.erased and not ending.needs_items(self, run):
+            self.transaction.remove(run)
+        elif not ending.needs_items(self, run):
+            writes.delete("item", run.id)
+            run.keeps_items = False
+        else:
+            for kind in ("record", "message", "asked", "answer", "longest") if run.id in self.closed else ():
+                writes.delete("item", run.id, kind)
+            if not ending.needs_request(run):
+                writes.delete("item", run.id, "request")
+
+    async def _take_version(self) -> None:
+        conversation, by_run = self.conversation, dict[str, list[Event]]()
+        previous = conversation.version
+        version = conversation.version = max(previous + 1, int(self.now * 1000))
+        for event in self.events:
+            if event["run"] not in self.closed and event["type"] not in _KEPT_IN_THE_RECORD:
+                by_run.setdefault(event["run"], []).append(event)
+        for id, events in by_run.items():
+            self.keep_events(self.runs[id], version, 0, events)
+        leases = [run.lease for run in self.runs.values() if run.lease and not run.is_external]
+        for lease in leases:
+            lease["version"], lease["saved_at"] = lease["version"] or version, lease.get("saved_at") or version
+        for run in list(self.runs.values()):
+            if run.ended_at is None and run.unfolded_bytes > max(_FOLD_AFTER_BYTES, run.folded_bytes):
+                await self._fold(run, run.lease["version"] if run.lease and not run.is_external else version)
+        self.committed = Committed(
+            conversation=conversation.id,
+            previous=previous,
+            version=version,
+            bodies=[orjson.dumps(event)[1:] for event in self.events],
+            relies_on=self.relies_on,
+            is_fence=self.changes_writers and any("revoked_at" in lease for lease in leases),
+            unsaved_since=min((lease["version"] for lease in leases), default=None),
+        )
+
+    async def _fold(self, run: Run, version: int) -> None:
+        """Only up to that version, since what the writer has yet to save may belong before any later one."""
+        draft, keys = await self.transaction.draft(run.id, lambda key: key[1] <= version)
+        for key in keys:
+            self.transaction.writes.delete("event", *key)
+        self.keep_draft(run, draft)
+
+
+def questions_frame(waiting: Any, version: int) -> dict[str, Any]:
+    """The whole list, so that one frame is all that a client needs. Later questions move up as the first close."""
+    questions, size = [], 0
+    for run in (rows.load_run(record) for (record,) in waiting):
+        if run.question and size < 256 * 1024:
+            size += len(run.question["prompt"])
+            asked = {name: it for name, it in run.question.items() if name in ("question", "prompt", "asked_at")}
+            questions.append({"run": run.id, "session": run.session, "agent": run.agent, **asked})
+    return {"type": "questions", "version": version, "questions": questions}

@@ -1,1 +1,0 @@
-"""Inboxes, profiles and deliveries."""

@@ -1,0 +1,156 @@
+"""A notifier's side of deliveries: planning them, leasing them, and recording their fate."""
+
+import secrets
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from afterword.core.errors import Refused
+from afterword.core.rules import outbox
+from afterword.core.rules.profiles import WEBHOOKS, Route
+from afterword.core.rules.records import Delivery, Run
+from afterword.core.runs.run import DeliveryState
+from afterword.store.alarm import each
+from afterword.store.changes.committer import HAS_WEBHOOK
+from afterword.store.changes.scope import Scope
+from afterword.store.profiles import Profile
+from afterword.store.settings import put_settings
+from afterword.store.store import Store
+
+_PLANNED_AT_ONCE = 100
+_DIGEST_LIMIT = 500
+
+
+class Due(NamedTuple):
+    run: str
+    name: str
+    owner: str
+    at: float
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One message to send."""
+
+    owner: str
+    token: str
+    names: list[tuple[str, str]]
+    """Runs and their deliveries. A digest has several, oldest first."""
+    traceparents: dict[str, str | None]
+    delivery: Delivery
+    profile: Profile
+    locale: str | None
+    by_link: bool
+    now: float
+    due_at: float
+
+    @property
+    def runs(self) -> list[str]:
+        return [run for run, _ in self.names]
+
+
+async def declare_routes(store: Store, routes: Sequence[Route]) -> None:
+    await put_settings(store, {HAS_WEBHOOK: "1" if WEBHOOKS in routes else None})
+
+
+async def plan(store: Store, routes: Sequence[Route]) -> float | None:
+    """Makes deliveries of the notices whose grace is over, each once however many do this. Says when to look again."""
+
+    async def plan_one(run: str, owner: str, unended_in: str | None) -> None:
+        is_watched = bool(unended_in) and await _may_be_watched(store, unended_in or "")
+        await store.change_run(run, owner, lambda scope, it: outbox.plan(scope, it, routes, is_watched=is_watched))
+
+    grace, now = store.config.notify_grace, store.now()
+    found = await store.database.fetch(
+        "SELECT id, user_key, unended_in, notice_at FROM afterword_run WHERE notice_at IS NOT NULL "
+        f"ORDER BY notice_at LIMIT {_PLANNED_AT_ONCE}"
+    )
+    await each(*(plan_one(*row[:3]) for row in found if row[3] + grace <= now))
+    return found[0][3] + grace if found else None
+
+
+async def upcoming(store: Store, route: Route, limit: int) -> list[Due]:
+    """The soonest first, whether or not they are due yet."""
+    sql = "SELECT run, name, user_key, due_at FROM afterword_delivery WHERE queue = $1 AND due_at IS NOT NULL"
+    return [Due(*row) for row in await store.database.fetch(f"{sql} ORDER BY due_at LIMIT $2", route.name, limit)]
+
+
+async def count_pending(store: Store) -> dict[str, int]:
+    sql = "SELECT queue, count(*) FROM afterword_delivery WHERE due_at IS NOT NULL GROUP BY queue"
+    return {queue: count for queue, count in await store.database.fetch(sql)}
+
+
+async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str, str]]) -> Claim | None:
+    """Leases it, with the others that belong in its digest. `busy` are those that the caller is still sending."""
+    token, busy = secrets.token_hex(6), set(busy)
+
+    async def step(scope: Scope, run: Run) -> Claim | None:
+        if not outbox.take(scope, run, due.name, route, token):
+            return None
+        delivery, taken = run.deliveries[due.name], [(run, due.name)]
+        if delivery["kind"] == "result" and scope.user.preferences.get("digest"):
+            sql = "SELECT run, name FROM afterword_delivery WHERE user_key = $1 AND due_at <= $2 AND queue = $3 LIMIT $4"
+            others = {(id, name) for id, name in await scope.fetch(sql, run.user, scope.now, route.name, _DIGEST_LIMIT - 1)}
+            for change, other in await scope.visit(list({id for id, _ in others})):
+                for name, it in list(other.deliveries.items()):
+                    is_wanted = (other.id, name) in others and (other.id, name) not in busy and it["kind"] == "result"
+                    if is_wanted and outbox.take(change, other, name, route, token):
+                        taken.append((other, name))
+        taken.sort(key=lambda it: it[0].inbox_position or 0)
+        return Claim(
+            owner=run.user,
+            token=token,
+            names=[(it.id, name) for it, name in taken],
+            traceparents={it.id: it.traceparent for it, _ in taken},
+            delivery=delivery.copy(),
+            profile=Profile.of(scope.user.name or "", scope.user),
+            locale=run.locale,
+            by_link=delivery["kind"] == "question" and bool(run.question and run.question["by_link"]),
+            now=scope.now,
+            due_at=due.at,
+        )
+
+    try:
+        return await store.change_run(due.run, due.owner, step, even_if_erased=True)
+    except Refused as refusal:
+        if refusal.code != "not_found":
+            raise
+        return None
+
+
+async def renew(store: Store, claim: Claim) -> None:
+    await _on_each(store, claim, lambda scope, run, name: outbox.renew(scope, run.deliveries[name], claim.token))
+
+
+async def put_back(store: Store, claim: Claim, due_at: float, *, quiet: bool = False) -> None:
+    """What waits for `quiet` hours is due again when the user's preferences change."""
+    await _on_each(
+        store, claim, lambda scope, run, name: outbox.put_back(scope, run, name, claim.token, due_at, "quiet" if quiet else None)
+    )
+
+
+async def record(
+    store: Store, claim: Claim, state: DeliveryState, reason: str | None, retry_after: float, reached: Sequence[str]
+) -> None:
+    await _on_each(
+        store,
+        claim,
+        lambda scope, run, name: outbox.record_try(scope, run, name, claim.token, state, reason, retry_after, reached),
+    )
+
+
+async def _on_each(store: Store, claim: Claim, rule: Callable[[Scope, Run, str], None]) -> None:
+    async def on(run: str, name: str) -> None:
+        await store.change_run(
+            run, claim.owner, lambda scope, it: rule(scope, it, name) if name in it.deliveries else None, even_if_erased=True
+        )
+
+    await each(*(on(run, name) for run, name in claim.names))
+
+
+async def _may_be_watched(store: Store, conversation: str) -> bool:
+    """Nobody counts as having left because Redis is away."""
+    try:
+        return store.logs is not None and await store.logs.is_watched(conversation)
+    except Refused:
+        return True

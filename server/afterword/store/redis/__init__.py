@@ -1,1 +1,0 @@
-"""Reaching Redis, and calling scripts on it."""

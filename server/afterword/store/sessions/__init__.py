@@ -1,1 +1,0 @@
-"""A session's log: reading, compacting and erasing it."""

@@ -1,0 +1,116 @@
+"""An open deployment, as one process has it."""
+
+import asyncio
+import hashlib
+import math
+import secrets
+import time
+import zlib
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, cast
+
+from afterword.core.config import Config
+from afterword.core.errors import Refused
+from afterword.core.rules.change import no_such_run
+from afterword.core.rules.records import Run
+from afterword.core.text.texts import Texts
+from afterword.db.database import Database
+from afterword.db.tables import storable
+from afterword.files.blobs import Blobs
+from afterword.live.hints import Hints
+from afterword.live.log import Logs
+from afterword.live.redis import Redis
+from afterword.store.changes.announcer import Announcer
+from afterword.store.changes.committer import Command, Committer
+from afterword.store.changes.scope import Scope
+from afterword.store.changes.transaction import Wants
+
+T = TypeVar("T")
+
+
+class Store:
+    def __init__(
+        self, config: Config, database: Database, settings: dict[str, str], redis: Redis | None, blobs: Blobs | None
+    ) -> None:
+        """`settings` are the deployment's own. With no Redis there is no log, as in a unit test of an agent."""
+        self.config, self.database, self.redis, self.blobs = config, database, redis, blobs
+        self.id, self.partitions = settings["id"], int(settings["partitions"])
+        self.texts = Texts.load(config.messages)
+        self.logs = redis and Logs(redis, config.log_retention)
+        self.hints = Hints(redis)
+        self.process = secrets.token_hex(6)
+        self.counts: Counter[str] = Counter()
+        """For the console, until the next heartbeat takes them."""
+        self.clock: Callable[[], float] = time.time
+        self.skew = 0.0
+        """How far the database's clock is ahead of this machine's."""
+        self.heard_at, self.heard_since = -math.inf, math.inf
+        """This process's last heartbeat, and since when it has missed none."""
+        self._secret = bytes.fromhex(settings["secret"])
+        self._announcer = Announcer(self.logs, self.hints, self.counts)
+        self._committer = Committer(database, config, self.texts, self.now, self._announcer.announce)
+
+    def now(self) -> float:
+        """By the database's clock, which is the one that all processes go by."""
+        return round(self.clock() + self.skew, 3)
+
+    def user_key(self, user: str) -> str:
+        return hashlib.blake2b(user.encode(), key=self._secret, digest_size=16).hexdigest()
+
+    def conversation_id(self, user: str, session: str) -> str:
+        return hashlib.blake2b(f"{self.user_key(user)}{session}".encode(), digest_size=16).hexdigest()
+
+    def run_id(self, user: str, digest: str | None = None) -> str:
+        """Imported runs are known by a digest of their key, so this form is part of the stored format."""
+        return f"r_{zlib.crc32(user.encode()) % self.partitions:03x}{digest or secrets.token_hex(8)}"
+
+    async def owner_of(self, run: str, user: str | None = None) -> str:
+        """The key of the user on whose behalf a step is taken. With no user, it is the run's own."""
+        if user is not None:
+            return self.user_key(user)
+        for (key,) in await self.database.fetch("SELECT user_key FROM afterword_run WHERE id = $1", storable(run)):
+            return str(key)
+        raise no_such_run()
+
+    async def change(self, user: str, step: Callable[[Scope], Awaitable[T] | T], **more: Any) -> T:
+        """`user` is a key, and `more` is the rest of a `Command`. After `unavailable`, it may have been made."""
+        return cast(T, await self._committer.commit(Command(user, step, **more)))
+
+    async def change_run(
+        self,
+        run: str,
+        user: str,
+        rule: Callable[[Scope, Run], Awaitable[T] | T],
+        wants: Wants | None = None,
+        *,
+        even_if_erased: bool = False,
+    ) -> T:
+        """Another user's run is `not_found`."""
+
+        def step(scope: Scope) -> Awaitable[T] | T:
+            found = scope.runs.get(run)
+            if found is None or found.user != user or (found.erased and not even_if_erased):
+                raise no_such_run()
+            return rule(scope, found)
+
+        wants = wants or Wants()
+        wants.runs = [storable(run)]
+        return await self.change(user, step, wants=wants)
+
+    async def aclose(self) -> None:
+        await self._committer.aclose()
+        await self._announcer.aclose()
+
+
+async def patiently(operation: Callable[[], Awaitable[T]]) -> T:
+    """Repeats an operation for as long as something that it needs is unavailable."""
+    pause = 0.05
+    while True:
+        try:
+            return await operation()
+        except Refused as refusal:
+            if refusal.code != "unavailable":
+                raise
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, 0.5)

@@ -1,0 +1,36 @@
+"""A hub's background work. Any number of hubs may do it at once."""
+
+import asyncio
+from functools import partial
+
+from afterword.store import files, retention
+from afterword.store.alarm import keep_looking, repeat
+from afterword.store.clock import Presence, Timers
+from afterword.store.erasure import finish_erasures
+from afterword.store.recovery import recover_lost_runs
+from afterword.store.store import Store
+
+_LONGEST_REST = 60.0
+
+
+async def keep_up(store: Store) -> None:
+    """Until canceled."""
+    config = store.config
+    work = [
+        keep_looking(store, "timers", Timers(store).fire),
+        keep_looking(store, "presence", Presence(store).look, every=10),
+        keep_looking(store, "leases", partial(recover_lost_runs, store), every=config.lease / 4),
+        repeat(partial(finish_erasures, store), 10),
+        repeat(partial(retention.forget_old_bookkeeping, store), 10 * _LONGEST_REST),
+    ]
+    if store.blobs:
+        work.append(repeat(partial(files.expire, store), min(config.upload_ttl / 2, _LONGEST_REST)))
+    for keep, remove in (
+        (config.keep_answers, retention.shrink_old_answers),
+        (config.delete_after, retention.delete_old_conversations),
+    ):
+        if keep:
+            work.append(repeat(partial(remove, store, keep), min(keep / 2, _LONGEST_REST)))
+    async with asyncio.TaskGroup() as tasks:
+        for each in work:
+            tasks.create_task(each)
