@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from afterword.core.runs.run import RunObject
     from afterword.core.tool import ConnectionFailed, InvalidArguments, ToolResult, UpstreamError
     from afterword.producer.outside.publisher import Job, Publisher
-    from afterword.worker.app import App, EndedRun
+    from afterword.worker.agents import EndedRun
+    from afterword.worker.app import App
     from afterword.worker.http_client import http_client
     from afterword.worker.run import AnswerTimeout, Run
     from afterword.worker.streams.relay import Relayed
@@ -56,7 +57,7 @@ _HOMES = {
     "App": "worker.app",
     "Budget": "core.runs.agent",
     "ConnectionFailed": "core.tool",
-    "EndedRun": "worker.app",
+    "EndedRun": "worker.agents",
     "Failure": "core.errors",
     "File": "files.attachments",
     "InvalidArguments": "core.tool",

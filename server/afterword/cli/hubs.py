@@ -1,5 +1,6 @@
 """`afterword hub`: one process, or several that share one listening socket."""
 
+from afterword.upgrade.upgrade import NotUpgraded, open_upgraded
 import asyncio
 import multiprocessing
 import multiprocessing.connection
@@ -16,8 +17,7 @@ from afterword.core.config import Config
 from afterword.core.text.texts import Texts
 from afterword.hub.auth import Auth
 from afterword.hub.service import bind, serve
-from afterword.store.redis.store import open_store
-from afterword.store.redis.upgrade import NotUpgraded
+from afterword.upgrade.upgrade import open_current
 
 SECRET_LENGTH = 32
 
@@ -30,7 +30,7 @@ def run_hubs(config: Config, processes: int) -> None:
     if processes == 1:
         return _run_hub(config, listener)
     with suppress(NotUpgraded):  # each process sees to that
-        asyncio.run(_reach_redis(config))
+        asyncio.run(_reach_store(config))
 
     fork = multiprocessing.get_context("fork")
     children = [fork.Process(target=_run_child, args=(config, listener, index)) for index in range(processes)]
@@ -52,8 +52,8 @@ def run_hubs(config: Config, processes: int) -> None:
     sys.exit(int(any(child.exitcode for child in children)))
 
 
-async def _reach_redis(config: Config) -> None:
-    async with open_store(config):
+async def _reach_store(config: Config) -> None:
+    async with open_current(config):
         pass
 
 
@@ -65,7 +65,7 @@ def _run_child(config: Config, listener: socket.socket, index: int) -> None:
 
 def _run_hub(config: Config, listener: socket.socket) -> None:
     async def role(stop: asyncio.Event) -> None:
-        async with open_store(config) as store:
+        async with open_upgraded(config, stop) as store:
             if config.secret and len(config.secret.get_secret_value()) < SECRET_LENGTH:
                 structlog.get_logger().warning(
                     f"AFTERWORD_SECRET should have {SECRET_LENGTH} characters or more"

@@ -77,14 +77,14 @@ def worker(
 
     from afterword.cli.apps import Target
     from afterword.cli.process import run_role
-    from afterword.store.redis.store import open_store
+    from afterword.upgrade.upgrade import open_upgraded
     from afterword.worker.service import serve
 
     config = load_config()
     loaded = Target(app, remote, protocol, model, repeatable).load(config)
 
     async def role(stop: asyncio.Event) -> None:
-        async with open_store(config) as store:
+        async with open_upgraded(config, stop) as store:
             await serve(loaded, store, stop)
 
     run_role(config, role)

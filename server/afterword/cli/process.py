@@ -18,10 +18,8 @@ import uvloop
 
 from afterword.core.config import Config
 from afterword.core.errors import SetupError
-from afterword.store.redis.upgrade import upgrading
 
 # Apprise's and aiohttp's lines can hold a channel's URL or a request's headers.
-# SQLAlchemy's pool prints a traceback if the database is down as a process leaves.
 # What matters of each is logged by our own code.
 _SILENCED = (
     "apprise",
@@ -29,8 +27,7 @@ _SILENCED = (
     "aiohttp.server",
     "aiohttp.websocket",
     "redis",
-    "mail.log",
-    "sqlalchemy.pool",
+    "mail.log"
 )
 _EXIT_TIME = 5.0
 _LEAVING_TIME = 20.0
@@ -56,8 +53,7 @@ def run_role(config: Config, role: Callable[[asyncio.Event], Awaitable[None]]) -
         for number in stop_signals():
             loop.add_signal_handler(number, on_signal, number)
         gc.freeze()  # imported modules never become garbage, and scanning them is a pause in every stream
-        with upgrading(stop):
-            await role(stop)
+        await role(stop)
         # Leaving waits for every task and thread, and an agent may ignore cancellation for ever.
         last_resort = threading.Timer(_EXIT_TIME, os._exit, [0])
         last_resort.daemon = True

@@ -6,7 +6,7 @@ nothing is recorded.
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -18,6 +18,8 @@ from afterword.core.errors import Refused
 Attributes = Mapping[str, str | int]
 
 _NO_FAILURE = frozenset({"completed", "canceled", "user_canceled", "ok", "deferred", "sent", "interrupted"})
+_MOST_LINKS = 32
+
 _tracer = trace.get_tracer("afterword")
 _w3c = TraceContextTextMapPropagator()
 
@@ -64,13 +66,15 @@ def tool(name: str) -> AbstractContextManager[None]:
 
 
 def after_run(
-    name: str, traceparents: Mapping[str, str | None], attributes: Attributes
+    name: str, traceparents: Mapping[str, str | None], **attributes: str
 ) -> AbstractContextManager[None]:
     """A hook or a delivery. One that covers several runs joins the first one's trace, and links to the rest."""
-    runs = list(traceparents)
+    if not is_on():
+        return nullcontext()
+    runs, named = list(traceparents)[:_MOST_LINKS], {f"afterword.{key}": it for key, it in attributes.items()}
     parent, *others = (_context_of(traceparents[run]) for run in runs)
     links = [Link(trace.get_current_span(it).get_span_context()) for it in others if it]
-    return _span(name, {"afterword.run.id": runs[0], **attributes}, parent, SpanKind.CONSUMER, links)
+    return _span(name, {"afterword.run.id": runs[0], **named}, parent, SpanKind.CONSUMER, links)
 
 
 def accepted(run: str) -> None:

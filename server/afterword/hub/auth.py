@@ -25,6 +25,7 @@ class Caller:
     """Held for a socket's life, and as a dict it takes several times the room."""
     is_backend: bool = False
     expires_at: float = math.inf
+    issued_at: float | None = None
 
     @property
     def claims(self) -> dict[str, Any]:
@@ -33,8 +34,8 @@ class Caller:
 
 
 class TokenExpired(Refused):
-    def __init__(self) -> None:
-        super().__init__("unauthorized", "The token has expired.")
+    def __init__(self, message: str = "The token has expired.") -> None:
+        super().__init__("unauthorized", message)
 
 
 class Auth:
@@ -81,6 +82,7 @@ class Auth:
             if claims.get("sts") == "pending":  # Clerk's, while a second factor or a new password is owed
                 raise jwt.InvalidTokenError("its `sts` is pending, so the sign-in is not finished")
             expires_at = float(claims["exp"])
+            issued_at = float(iat) if isinstance(iat := claims.get("iat"), int | float) else None
             if (
                 not isinstance(begins := claims.get("nbf", 0), int | float)
                 or begins > time.time() + _CLOCK_SKEW
@@ -94,7 +96,7 @@ class Auth:
             raise Refused("unauthorized", f"The token is not valid: {why}.") from None
         except (jwt.PyJWTError, OverflowError) as error:
             raise Refused("unauthorized", f"The token is not valid: {error}.") from None
-        return Caller(check_user(claims["sub"]), json.dumps(jsonable(claims)).encode(), expires_at=expires_at)
+        return Caller(check_user(claims["sub"]), json.dumps(jsonable(claims)).encode(), expires_at=expires_at, issued_at=issued_at)
 
     def _check_audience(self, claims: dict[str, Any]) -> None:
         if not self._audiences:

@@ -1,5 +1,12 @@
 """What every transport shares: who may do what, and the hub's parts."""
 
+from afterword.store import runs
+from afterword.store.runs import Accepted
+from afterword.store.store import Store
+from afterword.hub.connections import Connections
+from afterword.files.attachments import no_file_store
+from afterword.core.wire.jobs import JobBatch
+from afterword.core.wire.requests import Submit, validate
 import asyncio
 import time
 from collections import Counter
@@ -16,14 +23,9 @@ from afterword.core import tracing
 from afterword.core.errors import Refused
 from afterword.core.runs.submission import Submission
 from afterword.core.wire.requests import NewRun, SteerBody
-from afterword.hub.attachments import attaching
 from afterword.hub.auth import Auth, Caller
 from afterword.hub.live.alarms import Alarms
 from afterword.hub.live.feeds import Feeds
-from afterword.store.admin.agents import Agents
-from afterword.store.notify.profiles import apply_claim
-from afterword.store.redis.schedule import Schedule
-from afterword.store.runs.lifecycle import Accepted, Runs
 
 ACKNOWLEDGE = Histogram(
     "afterword_acknowledge_seconds",
@@ -46,31 +48,12 @@ log = structlog.get_logger()
 
 
 class Hub:
-    def __init__(self, runs: Runs, auth: Auth) -> None:
-        self.runs = runs
-        self.store = runs.store
-        self.config = runs.store.config
-        self.auth = auth
-        self.agents = Agents(runs)
-        self.feeds = Feeds(runs.store)
-        self.schedule = Schedule(runs.store, self.feeds.pubsub)
+    def __init__(self, store: Store, auth: Auth) -> None:
+        self.store, self.config, self.auth = store, store.config, auth
+        self.feeds = Feeds(store)
         self.alarms = Alarms()
-        self.leaving = False
+        self.connections = Connections(store, auth)
         self.long_polls: Counter[str] = Counter()
-        self.connections: set[Callable[[], object]] = set()
-        """For each long-lived connection, how to tell it to reconnect elsewhere."""
-
-    def hold(self, send_elsewhere: Callable[[], object]) -> None:
-        """Adds to `connections`. One whose handshake ends after the goodbyes have begun gets its own."""
-        self.connections.add(send_elsewhere)
-        if self.leaving:
-            asyncio.get_running_loop().call_soon(send_elsewhere)
-
-    async def sign_in(self, token: str) -> Caller:
-        caller = await self.auth.verify(token)
-        if "contacts" in (claims := caller.claims):
-            await apply_claim(self.store, caller.user, claims["contacts"], claims.get("iat"))
-        return caller
 
     async def submit(
         self,
@@ -97,7 +80,8 @@ class Hub:
             raise Refused(
                 "bad_request", "Give `parent` or `replaces`. A replacement takes the replaced run's parent."
             )
-        accept = partial(self.runs.submit, spec=None) if new.external else self.agents.submit
+        if new.files and self.store.blobs is None:
+            raise no_file_store()
         with tracing.submit(new.traceparent or traceparent, agent=new.agent, session=session) as trace:
             submission = Submission(
                 user=caller.user,
@@ -110,8 +94,7 @@ class Hub:
                 watched=watched,
                 **{name: getattr(new, name) for name in _PASSED_ON},
             )
-            async with attaching(self.store, caller.user, session, new.files) as files:
-                accepted = await accept(replace(submission, files=files) if files else submission)
+            accepted = await runs.submit(self.store, submission, new.files, is_job=new.external)
             tracing.accepted(accepted.run)
         if accepted.created:
             ACKNOWLEDGE.observe(time.perf_counter() - arrived_at)
@@ -120,7 +103,15 @@ class Hub:
 
     async def steer(self, caller: Caller, run: str, message: SteerBody) -> None:
         self._check_may_submit(caller)
-        await self.runs.steer(run, caller.user, message.input, message.key)
+        await runs.steer(self.store, run, caller.user, message.input, message.key)
+
+    async def serve_job(self, request: dict[str, Any]) -> Any:
+        """What a job with only a Redis URL asks for. Having that URL counts as having the API key."""
+        if "batch" in request:
+            return await runs.write_batch(self.store, request["run"], request["user"], validate(JobBatch, request["batch"]))
+        new = validate(Submit, {**request["open"], "external": True})
+        accepted = await self.submit(Caller(request["user"], is_backend=True), new.session, new)
+        return accepted.run, accepted.created
 
     def _check_may_submit(self, caller: Caller) -> None:
         if self.config.submit == "backend" and not caller.is_backend:

@@ -1,5 +1,11 @@
 """The hub role: the web application, the sweeps, and leaving politely."""
 
+from afterword.store.alarm import repeat
+from afterword.store.roster import present
+from afterword.store.store import Store
+from afterword.store.upkeep import keep_up
+from afterword.live.relay import answer_requests
+from afterword.hub.connections import Close
 import asyncio
 import errno
 import pkgutil
@@ -24,14 +30,8 @@ from afterword.hub.hub import HUB, Hub
 from afterword.hub.live import sse
 from afterword.hub.live.socket import serve_socket
 from afterword.hub.routes import health
-from afterword.store.admin.registry import stay_present
-from afterword.store.archiving.upkeep import keep_archive
-from afterword.store.redis.store import Store
-from afterword.store.runs.jobs import keep_sharing_settings, share_settings
-from afterword.store.runs.lifecycle import Runs
-from afterword.store.sessions.compaction import compact_due
 
-_COMPACT_EVERY = 0.2
+_INBOXES_EVERY = 1.0
 _CLOSES_PER_SECOND = 1000
 _LONGEST_GOODBYE = 10.0
 log = structlog.get_logger()
@@ -55,22 +55,20 @@ async def serve(
     extra_routes: Iterable[web.AbstractRouteDef] = (),
     on_ready: Callable[[], object] = lambda: None,
 ) -> None:
-    async with asyncio.TaskGroup() as tasks:
-        hub = Hub(Runs(store, Texts.load(store.config.messages), log), Auth(store.config))
-        health.export_gauges(hub)
+    assert store.redis
+    hub = Hub(store, Auth(store.config))
+    health.export_gauges(hub)
+    async with present(store, "hub", lambda: {"sockets": len(hub.connections.open)}), asyncio.TaskGroup() as tasks:
         upkeep = [
             tasks.create_task(work)
             for work in (
-                hub.feeds.pubsub.run(),
                 hub.feeds.patrol(),
-                hub.agents.keep_learning(),
-                keep_sharing_settings(store),
-                keep_archive(store, hub.schedule),
-                stay_present(store, "hub", lambda: {"sockets": len(hub.connections)}),
-                hub.schedule.when_due("timers", hub.runs.sweep),
-                hub.schedule.when_due("chores", partial(compact_due, store), rest=_COMPACT_EVERY),
+                repeat(hub.feeds.refresh_inboxes, _INBOXES_EVERY),
+                hub.connections.follow_revocations(),
+                keep_up(store),
             )
         ]
+        serving_jobs = tasks.create_task(answer_requests(store.redis, store.hints, hub.serve_job))
         runner = web.AppRunner(
             _application(hub, extra_routes),
             access_log=None,
@@ -78,14 +76,14 @@ async def serve(
             shutdown_timeout=2,
             max_field_size=32 * 1024,  # identity providers' tokens can be long
         )
-        await share_settings(store)
         await runner.setup()
         site = web.SockSite(runner, listener, backlog=4096)
         await site.start()
         log.info("hub is ready", port=listener.getsockname()[1])
         on_ready()
         await stop.wait()
-        hub.leaving = True
+        hub.connections.leaving = True
+        serving_jobs.cancel()
         await site.stop()
         await _send_elsewhere(hub)
         await runner.cleanup()
@@ -135,10 +133,10 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
 async def _send_elsewhere(hub: Hub) -> None:
     """A few at a time, so that the other hubs meet no stampede."""
     step = 0.05
-    connections = list(hub.connections)
+    connections = list(hub.connections.open)
     at_once = int(step * max(_CLOSES_PER_SECOND, len(connections) / _LONGEST_GOODBYE))
     for start in range(0, len(connections), at_once):
         for close in connections[start : start + at_once]:
-            if close in hub.connections:
-                close()
+            if close in hub.connections.open:
+                close(Close.RECONNECT)
         await asyncio.sleep(step)

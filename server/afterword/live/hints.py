@@ -32,7 +32,7 @@ class Hints:
 
     def send(self, topic: str, text: str = "") -> None:
         if self._redis and self.is_up:
-            self._redis.shared.commands.send([("SPUBLISH", self._channel(topic), text)])
+            self._redis.shared.commands.send([("SPUBLISH", self.channel(topic), text)])
         elif listener := self._listeners.get(topic):
             asyncio.get_running_loop().call_soon(listener.wake, text)
 
@@ -41,14 +41,14 @@ class Hints:
         """`wake` gets "" when hints may have been lost."""
         self._listeners[topic] = _Listener(wake)
         if self._redis:
-            self._redis.shared.subscriber.listen(self._channel(topic), self._listeners[topic])
+            self._redis.shared.subscriber.listen(self.channel(topic), self._listeners[topic])
         try:
             yield
         finally:
             del self._listeners[topic]
             if self._redis:
-                self._redis.shared.subscriber.leave(self._channel(topic))
+                self._redis.shared.subscriber.leave(self.channel(topic))
 
-    def _channel(self, topic: str) -> bytes:
+    def channel(self, topic: str) -> bytes:
         assert self._redis
         return f"{self._redis.shared.base}hint:{topic}".encode()

@@ -1,5 +1,11 @@
 """Carrying one channel's deliveries, or the webhooks. Each has its own dispatcher, so none waits for another."""
 
+from afterword.store import outbox
+from afterword.store.outbox import Claim, Due
+from afterword.store.alarm import Alarm, guarded
+from afterword.store.store import Store, patiently
+from afterword.core.runs.run import DeliveryState
+from afterword.live.pace import Pauses
 import asyncio
 import hashlib
 import random
@@ -13,70 +19,70 @@ from afterword.core import tracing
 from afterword.core.errors import Refused
 from afterword.notifier.channels.outcome import Outcome
 from afterword.notifier.senders import Sender
-from afterword.store.admin.traces import in_trace_of
-from afterword.store.notify.outbox import Claim, DeliveryState, Gate, Outbox
-from afterword.store.redis.store import Store, patiently
 
 SENDS = Counter("afterword_notifications", "Attempts to send a message.", ["channel", "kind", "outcome"])
 SEND_TIME = Histogram("afterword_notification_send_seconds", "How long one attempt took.", ["channel"])
 LONGEST_BACKOFF = 600.0
+_LOOKED_AT = 64
 log = structlog.get_logger()
 
 
 class Dispatcher:
-    def __init__(self, sender: Sender, store: Store, outbox: Outbox) -> None:
+    def __init__(self, sender: Sender, store: Store) -> None:
+        assert store.redis
         self.sending: set[asyncio.Task[None]] = set()
         self._sender = sender
         self._store = store
         self._config = store.config
-        self._outbox = outbox
-        self._gate = Gate(store, sender.identity)
-        self._due: dict[int, float] = {}
-        self._busy: set[str] = set()
-        self._news = asyncio.Event()
+        self._pauses = Pauses(store.redis)
+        self._busy: set[tuple[str, str]] = set()
+        self._alarm = Alarm(store)
+        self._has_room = asyncio.Event()
         self._stopping = False
-
-    def note(self, partition: int, due_at: float | None) -> None:
-        if due_at is None:
-            self._due.pop(partition, None)
-        else:
-            self._due[partition] = due_at
-            self._news.set()
 
     def stop(self) -> None:
         self._stopping = True
-        self._news.set()
+        self._alarm.set()
+        self._has_room.set()
 
     async def run(self) -> None:
         """Starts sends, the longest due first, until `stop`. Those under way go on in `sending`."""
-        while not self._stopping:
-            if not self._due or len(self.sending) >= self._config.notify_concurrency:
-                self._news.clear()
-                await self._news.wait()
-                continue
-            partition = min(self._due, key=self._due.__getitem__)
-            try:
-                await self._start_next(partition)
-            except Refused:
-                self.note(partition, None)  # Redis is away; the next plan brings the partition back
-            except Exception:
-                self.note(partition, None)
-                log.exception("a delivery could not be started", channel=self._sender.name)
+        topic = f"deliveries:{self._sender.route.name}"
+        with self._store.hints.listening(topic, lambda at: self._alarm.set(float(at or 0))):
+            while not self._stopping:
+                await guarded(self._start_due)
+                await self._alarm.ring()
 
-    async def _start_next(self, partition: int) -> None:
-        if pause := await self._gate.closed_for():
-            await asyncio.sleep(min(pause, 0.25))
+    async def _start_due(self) -> None:
+        for due in await outbox.upcoming(self._store, self._sender.route, _LOOKED_AT + len(self._busy)):
+            if (due.run, due.name) in self._busy:
+                continue
+            self._alarm.set(due.at)
+            if due.at > self._store.now() or not await self._wait_for_room():
+                return
+            await self._start(due)
+
+    async def _wait_for_room(self) -> bool:
+        while not self._stopping:
+            if len(self.sending) >= self._config.notify_concurrency:
+                self._has_room.clear()
+                await self._has_room.wait()
+            elif pause := await self._pauses.left(self._sender.identity):
+                await asyncio.sleep(min(pause, 0.25))
+            else:
+                return True
+        return False
+
+    async def _start(self, due: Due) -> None:
+        store, sender = self._store, self._sender
+        if (claim := await outbox.claim(store, sender.route, due, self._busy)) is None:
             return
-        claim, next_due_at = await self._outbox.claim(partition, self._sender.route, self._busy)
-        self.note(partition, next_due_at)
-        if claim is None:
-            return
-        if quiet_until := claim.profile.preferences.quiet_until(claim.now):
-            await self._outbox.put_back(claim, quiet_until + self._sender.route.delay, quiet=True)
-        elif not await self._address_gate(claim).enter(self._sender.address_interval):
-            await self._outbox.put_back(claim, claim.now + await self._address_gate(claim).closed_for())
-        elif not await self._gate.enter(self._sender.interval):
-            await self._outbox.put_back(claim, claim.due_at)
+        if sender.route.needs and (quiet_until := claim.profile.preferences.quiet_until(claim.now)):
+            await outbox.put_back(store, claim, quiet_until + sender.route.delay, quiet=True)
+        elif not await self._pauses.begin(self._address(claim), sender.address_interval):
+            await outbox.put_back(store, claim, claim.now + await self._pauses.left(self._address(claim)))
+        elif not await self._pauses.begin(sender.identity, sender.interval):
+            await outbox.put_back(store, claim, claim.due_at)
         else:
             self._busy.update(claim.names)
             self.sending.add(task := asyncio.create_task(self._deliver(claim)))
@@ -85,19 +91,16 @@ class Dispatcher:
     def _release(self, task: asyncio.Task[None], claim: Claim) -> None:
         self._busy.difference_update(claim.names)
         self.sending.discard(task)
-        self._news.set()
+        self._has_room.set()
 
-    def _address_gate(self, claim: Claim) -> Gate:
+    def _address(self, claim: Claim) -> str:
         address = str(claim.profile.contacts.get(self._sender.name))
-        return Gate(
-            self._store, f"{self._sender.identity}:{hashlib.sha256(address.encode()).hexdigest()[:16]}"
-        )
+        return f"{self._sender.identity}:{hashlib.sha256(address.encode()).hexdigest()[:16]}"
 
     async def _deliver(self, claim: Claim) -> None:
-        renewing = asyncio.create_task(self._keep_lease(claim))
+        renewing, name = asyncio.create_task(self._keep_lease(claim)), self._sender.name
         try:
-            name = self._sender.name
-            async with in_trace_of(self._store, claim.runs, f"deliver {name}", channel=name, kind=claim.kind):
+            with tracing.after_run(f"deliver {name}", claim.traceparents, channel=name, kind=claim.kind):
                 if outcome := await self._attempt(claim):
                     tracing.outcome(outcome.state)
                     await self._record(claim, outcome)
@@ -108,7 +111,7 @@ class Dispatcher:
         while True:
             await asyncio.sleep(self._config.lease / 4)
             with suppress(Refused):
-                await self._outbox.renew(claim)
+                await outbox.renew(self._store, claim)
 
     async def _attempt(self, claim: Claim) -> Outcome | None:
         """None if a run can't be read now, or is erased: the lease runs out, and it is looked at again."""
@@ -125,17 +128,16 @@ class Dispatcher:
 
     async def _record(self, claim: Claim, outcome: Outcome) -> None:
         state: DeliveryState = "pending" if outcome.state == "retry" else outcome.state
-        reason = outcome.reason
+        reason, attempts = outcome.reason, claim.delivery["attempts"]
         if (
             state == "pending"
-            and claim.now - (claim.failing_since or claim.now) >= self._config.notify_give_up_after
+            and claim.now - claim.delivery.get("failing_since", claim.now) >= self._config.notify_give_up_after
         ):
             state = "sent" if outcome.reached else "failed"
-            reason = f"Gave up after {claim.attempts + 1} attempts: {reason}"
-        retry_after = outcome.pause or backoff(claim.attempts, self._config.notify_retry_after)
-        with suppress(Refused):
-            await self._pause_after(claim, outcome)
-        await patiently(lambda: self._outbox.record(claim, state, reason, retry_after, outcome.reached))
+            reason = f"Gave up after {attempts + 1} attempts: {reason}"
+        retry_after = outcome.pause or backoff(attempts, self._config.notify_retry_after)
+        await self._pause_after(claim, outcome)
+        await patiently(lambda: outbox.record(self._store, claim, state, reason, retry_after, outcome.reached))
         SENDS.labels(self._sender.name, claim.kind, "retry" if state == "pending" else state).inc()
         for run in claim.runs:
             facts = {"run": run, "channel": self._sender.name, "kind": claim.kind}
@@ -156,9 +158,9 @@ class Dispatcher:
         # A push service's limit is on one device, so it must not hold up every user.
         asked = None if sender.route.needs == "device" else outcome.pause
         if pause := asked or (0 if sender.address_interval else sender.interval):
-            await self._gate.close(pause)
+            await self._pauses.extend(sender.identity, pause)
         if sender.address_interval:
-            await self._address_gate(claim).close(sender.address_interval)
+            await self._pauses.extend(self._address(claim), sender.address_interval)
 
 
 def backoff(failures: int, first: float) -> float:

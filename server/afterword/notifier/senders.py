@@ -1,5 +1,10 @@
 """Turning a claimed delivery into what goes out: a message to a user, or a webhook to the backend."""
 
+from afterword.core.rules.profiles import WEBHOOKS, Route
+from afterword.store.outbox import Claim
+from afterword.store.hooks import read_for_backend
+from afterword.store.reading import read_run
+from afterword.store.store import Store
 import hashlib
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,10 +21,6 @@ from afterword.core.text.texts import Texts
 from afterword.notifier.channels.channel import Channel
 from afterword.notifier.channels.outcome import Outcome, judge_error, judge_refusal
 from afterword.notifier.message import DIGEST_ITEMS, Composer
-from afterword.store.notify.links import answer_token
-from afterword.store.notify.outbox import WEBHOOKS, Claim, Route, read_context
-from afterword.store.redis.store import Store
-from afterword.store.sessions.log import read_run
 
 
 class Sender(Protocol):
@@ -42,12 +43,12 @@ class MessageSender:
     async def send(self, claim: Claim) -> Outcome:
         runs = [await read_run(self._store, run, None) for run in claim.runs[:DIGEST_ITEMS]]
         profile, config, asking = claim.profile, self._store.config, runs[0]["question"]
-        if claim.kind == "question" and (asking is None or asking["question"] != claim.question):
+        if claim.kind == "question" and (asking is None or asking["question"] != claim.delivery.get("question")):
             return Outcome("skipped", "the question is closed")
         # Whoever else reads a destination must not be able to act for this user.
         answer_url = unsubscribe_url = None
         if asking and claim.by_link and self._channel.is_private(profile):
-            answer_url = f"{config.base_url}/v1/answer/{answer_token(profile, runs[0]['id'], asking)}"
+            answer_url = f"{config.base_url}/v1/answer/{profile.answer_token(runs[0]['id'], asking)}"
         if self._channel.is_addressed:
             unsubscribe_url = f"{config.base_url}/v1/unsubscribe/{profile.unsubscribe_token(self.name)}"
         composer = Composer(
@@ -59,7 +60,7 @@ class MessageSender:
             answer_url=answer_url,
         )
         return await self._channel.deliver(
-            profile, composer.about(claim.kind, runs, len(claim.names)), claim.reached
+            profile, composer.about(claim.kind, runs, len(claim.names)), claim.delivery.get("reached", ())
         )
 
 
@@ -79,18 +80,13 @@ class WebhookSender:
         self._signer = Webhook(secret.get_secret_value())
 
     async def send(self, claim: Claim) -> Outcome:
-        run, event_at = await read_run(self._store, claim.runs[0], None), claim.event_at or 0
-        data: dict[str, Any] = {
-            **run,
-            "user": claim.profile.user,
-            "context": await read_context(self._store, run["id"]),
-        }
-        if claim.question:
-            data["question"] = _question(run, claim.question)
+        told, event_at = await read_for_backend(self._store, claim.runs[0]), claim.delivery["event_at"]
+        data: dict[str, Any] = {**told.run, "user": told.user, "context": told.request.get("context")}
+        if question := claim.delivery.get("question"):
+            data["question"] = _question(told.run, question)
         timestamp = datetime.fromtimestamp(event_at, UTC).isoformat(timespec="milliseconds")
         body = orjson.dumps({"type": claim.kind, "timestamp": timestamp.replace("+00:00", "Z"), "data": data})
-        # With the time, because a failover can take an event back and give its name to another.
-        name, now = f"msg_{claim.names[0].replace(':', '_')}_{round(event_at * 1000)}", datetime.now(UTC)
+        name, now = f"msg_{'_'.join(claim.names[0])}_{round(event_at * 1000)}", datetime.now(UTC)
         headers = {
             "Content-Type": "application/json",
             "webhook-id": name,

@@ -1,5 +1,8 @@
 """A real test message to a user on every channel, sent from this process and not through the outbox."""
 
+from afterword.core.rules.profiles import why_unreachable
+from afterword.store.profiles import Profile, read_user
+from afterword.store.store import Store
 import asyncio
 from dataclasses import dataclass
 
@@ -7,9 +10,6 @@ from afterword.core.text.texts import Texts
 from afterword.notifier.channels.channel import Channel
 from afterword.notifier.channels.configured import all_channels, open_http
 from afterword.notifier.message import Composer
-from afterword.store.notify.outbox import why_unreachable
-from afterword.store.notify.profiles import read_profile
-from afterword.store.redis.store import Store
 
 _LACKING = {
     "address": 'the user has no address: PUT /v1/contacts {"NAME": "…"}',
@@ -27,11 +27,12 @@ class Report:
 
 async def try_channels(store: Store, user: str) -> list[Report]:
     """Sends whatever the user's preferences say, and reports where they would stop a real message."""
-    config, profile = store.config, await read_profile(store, user)
-    message = Composer(config, Texts.load(config.messages), profile.preferences.locale).test()
+    config, record = store.config, await read_user(store, user)
+    profile = Profile.of(user, record)
+    message = Composer(config, store.texts, profile.preferences.locale).test()
 
     async def attempt(channel: Channel) -> Report:
-        name, [obstacle] = channel.name, await why_unreachable(store, user, [channel.route])
+        name, obstacle = channel.name, why_unreachable(record, channel.route)
         if obstacle == "no contact":
             return Report(name, "skipped", _LACKING[str(channel.route.needs)].replace("NAME", name))
         outcome = await channel.deliver(profile, message)

@@ -10,7 +10,6 @@ import orjson
 from afterword.core.errors import Refused
 from afterword.core.limits import Limits
 from afterword.core.runs.events import Event
-from afterword.core.text.plain import OPENING
 from afterword.core.wire.values import valid_text
 
 
@@ -39,7 +38,6 @@ class Emitter:
         self._max_data = limits.max_data_bytes
         self._chars = self._reasoning_chars = 0
         self._data_sizes: dict[str, int] = {}
-        self._opening = self._earlier_opening = ""
         self._halves = {"text": "", "reasoning": ""}
         self._is_plain = not inherits_draft
         """Nothing is held back, so ASCII text can take the short way."""
@@ -54,8 +52,6 @@ class Emitter:
         if get_ident() != self._thread:
             self.on_loop(self._write, text)
         elif self._is_plain and text and text.isascii():
-            if len(self._opening) < OPENING:
-                self._opening += text[:OPENING]
             self.sink.add_text(text)
         elif not self.closed:
             self._write(text)
@@ -85,8 +81,7 @@ class Emitter:
     def summary(self, text: str) -> None:
         self.on_loop(self.sink.set_summary, text)
 
-    def close(self, *, completed: bool) -> str | None:
-        """Gives the opening of the final text, or None if only the log can tell it."""
+    def close(self, *, completed: bool) -> None:
         if not self.closed:
             if completed and self._inherits_draft:
                 self._reset()
@@ -95,8 +90,6 @@ class Emitter:
                     self._halves[kind] = ""
                     say("\N{REPLACEMENT CHARACTER}")
             self.closed, self._is_plain = True, False
-        opening = self._opening if self._opening.strip() else self._earlier_opening or self._opening
-        return None if self._inherits_draft or "<think" in opening else opening
 
     def on_loop(self, action: Callable[..., None], *args: Any) -> None:
         if self.closed:
@@ -112,8 +105,6 @@ class Emitter:
             self._take_over()
         self._is_plain = not (self._inherits_draft or self._halves["text"])
         if text:
-            if len(self._opening) < OPENING:
-                self._opening += text[:OPENING]
             self.sink.add_text(text)
 
     def _reason(self, text: str) -> None:
@@ -129,11 +120,7 @@ class Emitter:
         return valid_text(text)
 
     def _emit(self, event: Event) -> None:
-        if event["type"] == "tool.started" and not event.get("again"):
-            if self._opening.strip():
-                self._earlier_opening = self._opening
-            self._opening = ""
-        elif event["type"] in ("source", "data"):
+        if event["type"] in ("source", "data"):
             self._take_over()
         self.sink.add_event(event)
 
@@ -142,7 +129,7 @@ class Emitter:
             self._reset()
 
     def _reset(self) -> None:
-        self._opening = self._earlier_opening = self._halves["text"] = ""
+        self._halves["text"] = ""
         if self._inherits_draft:
             self._inherits_draft = False
             self.emit({"type": "parts.revised", "parts": []})

@@ -1,270 +1,260 @@
-"""One run's output on its way to the store: merged, numbered, and kept until it is confirmed."""
+"""One attempt's output on its way to clients and to the database.
+
+A writer that has a pen puts each batch in the log at once, and saves what it has logged every few seconds. So text
+streams while the database is down. Without a pen, it saves first, and the log gets the events with that change. So
+nothing is lost while Redis is down. Such a save gives it a pen again as soon as the log hears of it.
+"""
 
 import asyncio
-import time
+import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
 
 import orjson
 
-from afterword.core.runs.events import DELTA_CHARS, Event
-from afterword.core.runs.usage import tokens_used
-from afterword.producer.spans import Spans
-from afterword.store.runs.append import Answer, Batch, Rejection
+from afterword.core.errors import Refused
+from afterword.core.rules.change import Change
+from afterword.core.rules.output import Notes
+from afterword.core.rules.records import Run
+from afterword.core.runs.journal import Start
+from afterword.live.log import UNKNOWN_EPOCH, Pen, Written
+from afterword.producer.buffer import BATCH_BYTES, Batch, Buffer
+from afterword.store import attempts
+from afterword.store.attempts import Answer, Held, Logged, Save, Stopped, Version
+from afterword.store.store import Store, patiently
 
-_BATCH_BYTES = 512 * 1024
+SAVE_EVERY = 3.0
+
+_SAVE_WITHOUT_PEN_EVERY = 0.25
+_BATCHES_PER_SAVE = 8
 
 
-class Schedule(Protocol):
+class Ticks(Protocol):
     def at_next_tick(self, writer: "Writer") -> None: ...
 
     def at_once(self, writer: "Writer") -> None: ...
 
 
-@dataclass(slots=True)
-class _Entry:
-    """What goes into one batch, whole."""
+class Writer(Buffer):
+    def __init__(self, store: Store, ticks: Ticks, start: Start, held: Held, version: Version) -> None:
+        super().__init__(start.run, start.session, store.now, store.config.max_unconfirmed_bytes)
+        self._loop = asyncio.get_running_loop()
+        self.hold = held
+        self.stopped: asyncio.Future[Stopped] = self._loop.create_future()
+        self.question: str | None = None
+        """The one whose answer it waits for."""
+        self._answer: asyncio.Future[Answer] | None = None
+        self._store, self._ticks = store, ticks
 
-    bodies: list[bytes]
-    notes: dict[str, Any] | None
-    size: int
+        self._pen: Pen | None = None
+        self._awaits_pen = True
+        self._batches = 0
+        self._sending: Batch | None = None
+        self._logged: list[Batch] = []
+        self._unlogged: list[Batch] = []
+        self._relies_on = ""
+        self._taken = self._being_saved = self._saved = 0
+        """How far along `added` it has got."""
 
-
-class Writer:
-    """Has one batch in flight at a time, and sends that same batch until the store takes or rejects it.
-
-    A rejection is final: the run has ended, has another writer, or the store has lost batches that it had
-    confirmed. Writing on would leave a hole.
-    """
-
-    def __init__(
-        self, schedule: Schedule, run: str, session: str, partition: int, path: str, fence: str, max_held: int
-    ) -> None:
-        self.run = run
-        self.fence = fence
-        self.partition = partition
-        self.stopped: asyncio.Future[Rejection] = asyncio.get_running_loop().create_future()
-        self.held = 0
-        """About how many bytes are not yet confirmed."""
-        self.on_first_text: Callable[[], None] = lambda: None
-        self.skew = 0.0
-        """How far the store's clock is ahead of this machine's."""
-        self._schedule = schedule
-        self._path = path
-        self._token, _, written = fence.partition(":")
-        self._written = int(written)
-        self._max_held = max_held
-        self._address = orjson.dumps({"session": session, "run": run})[1:-1] + b","
-        self._text_delta = b'"type":"draft.delta",' + self._address + b'"text":'
-        self._reasoning_delta = b'"type":"reasoning.delta",' + self._address + b'"text":'
-        self._delta = self._text_delta
-        """What the words in `_text` are."""
-        self._text: list[str] = []
-        self._text_chars = 0
-        self._has_written_text = False
-        self._spans = Spans()
-        self._queue: deque[_Entry] = deque()
-        self._replaceable: dict[tuple[str, str], _Entry] = {}
-        self._in_flight_size = 0
-        self._in_flight: Batch | None = None
-        self._taken = 0
+        self._due = asyncio.Event()
+        self._due_at = math.inf
+        self._alarm: asyncio.TimerHandle | None = None
+        self._saved_at = -math.inf
+        self._spoke_at = self._saved_spoke_at = self._loop.time()
+        # Hubs tell a silent run by its saves, so they must hear of its words before they reassure its user.
+        self._quiet_for = start.reassure_after and start.reassure_after - min(1, start.reassure_after / 2)
         self._flushes: deque[tuple[int, asyncio.Future[None]]] = deque()
-        self._question: tuple[str, asyncio.Future[Answer]] | None = None
-
-    def add_text(self, text: str) -> None:
-        if not self._text or self._delta is not self._text_delta:
-            self._begin_words(self._text_delta)
-        self._text.append(text)
-        self._text_chars += len(text)
-        if not self._has_written_text:
-            self._has_written_text = True
-            self.on_first_text()
-            self.add_together([], {"first_text": True})
-            self._schedule.at_once(self)
-        elif self._text_chars > DELTA_CHARS:
-            self._seal_text()
-
-    def add_reasoning(self, text: str) -> None:
-        if not self._text or self._delta is not self._reasoning_delta:
-            self._begin_words(self._reasoning_delta)
-        self._text.append(text)
-        self._text_chars += len(text)
-        if self._text_chars > DELTA_CHARS:
-            self._seal_text()
-
-    def add_event(self, event: Event) -> None:
-        """Data and progress replace their like that has not left yet."""
-        if event["type"] != "data" and event["type"] != "progress":
-            self.add_together([event], _notes_on(event, self._now()))
-        elif entry := self._replaceable.get(slot := (event["type"], str(event.get("name")))):
-            entry.bodies = [self._encode(event)]
-            self.held += len(entry.bodies[0]) - entry.size
-            entry.size = len(entry.bodies[0])
-        else:
-            self._replaceable[slot] = self.add_together([event])
-
-    def add_together(self, events: list[Event], notes: dict[str, Any] | None = None, size: int = 0) -> _Entry:
-        """Stored in one step, after all that came before. `size` is that of the notes, if they are large."""
-        self._seal_text()
-        self._schedule.at_next_tick(self)
-        return self._enqueue([self._encode(event) for event in events], notes, size)
-
-    def set_summary(self, text: str) -> None:
-        self.add_together([], {"summary": text})
-
-    @property
-    def is_waiting(self) -> bool:
-        """For an answer. The store then calls it, so it need not keep asking."""
-        return self._question is not None and not self._question[1].done()
+        self._ending: Callable[[Change, Run], None] | None = None
+        self._saver = asyncio.create_task(self._keep_saving(version), name=f"saving {start.run}")
 
     @property
     def is_behind(self) -> bool:
         """Whoever can wait should `flush` before adding more."""
-        return self.held > _BATCH_BYTES
+        return self.held > min(self._max_held // 2, 8 * BATCH_BYTES)
 
     async def flush(self) -> bool:
-        """Waits until the store has all that was added so far. False if it never will."""
-        self._seal_text()
-        if not self.stopped.done() and (self._queue or self._in_flight):
-            flushed = asyncio.get_running_loop().create_future()
-            self._flushes.append((self._taken + len(self._queue), flushed))
-            if self._in_flight is None:  # or else `confirm` asks for another batch, if one is needed
-                self._schedule.at_once(self)
+        """Waits until the database has all that was added so far. False if the attempt is over."""
+        self.seal()
+        if not self.stopped.done() and self._saved < self.added:
+            self._flushes.append((self.added, flushed := self._loop.create_future()))
+            self._advance()
             await flushed
         return not self.stopped.done()
 
-    def watch_question(self, question: str) -> asyncio.Future[Answer]:
-        self._question = question, asyncio.get_running_loop().create_future()
-        self._schedule.at_once(self)  # it may be closed already
-        return self._question[1]
+    async def end(self, how: Callable[[Change, Run], None]) -> None:
+        """Saves the rest, and in the same change ends the attempt, unless someone else has."""
+        self._ending = how
+        self._advance()
+        await self._saver
 
-    def check_in(self) -> Batch:
-        """Says that the writer is alive, and changes nothing in it. Safe from another thread.
+    def abandon(self) -> None:
+        self.close()
+        self._saver.cancel()
+        if self._alarm:
+            self._alarm.cancel()
 
-        The store may have taken the batch in flight, so it looks only at the token.
-        """
-        return Batch(self.run, self.partition, self._path, "", self._token, [])
+    def close(self, why: Stopped | None = None) -> None:
+        super().close()
+        if not self.stopped.done():
+            self.stopped.set_result(why or Stopped())
+        self._resolve_flushes(self.added)
 
-    def next_batch(self) -> Batch:
-        """With nothing to write, a batch that only checks in."""
-        if self._in_flight is not None:
-            return self._in_flight
-        if self._text and not self._queue and not self.is_waiting and self._text_chars <= DELTA_CHARS:
-            self._in_flight = self._batch_of_words()
-            return self._in_flight
-        self._seal_text()
-        self._replaceable.clear()
-        bodies: list[bytes] = []
-        notes: dict[str, Any] = {}
-        size, following = 0, f"{self._token}:{self._written + 1}" if self._queue else self.fence
-        while self._queue and size < _BATCH_BYTES:
-            entry = self._queue.popleft()
-            self._taken += 1
-            bodies += entry.bodies
-            size += entry.size
-            if entry.notes:
-                _merge(notes, entry.notes)
-        if self._question is not None and self.is_waiting:
-            notes["asking"] = self._question[0]
-        if bodies:
-            self._spans.interrupt()
-        self._in_flight_size = size
-        self._in_flight = Batch(self.run, self.partition, self._path, self.fence, following, bodies, notes)
-        return self._in_flight
+    async def wait_for_answer(self, question: str) -> Answer:
+        self.question, self._answer = question, self._loop.create_future()
+        try:
+            await patiently(self.look)  # it may be closed already
+            return await self._answer
+        finally:
+            self.question = None
 
-    def confirm(self, reached: int | None = None) -> None:
-        batch, self._in_flight = self._in_flight, None
-        assert batch is not None
-        if reached:
-            self._spans.begin(reached)
-        if batch.following != self.fence:
-            self.fence, self._written = batch.following, self._written + 1
-            self.held -= self._in_flight_size
-        while self._flushes and self._flushes[0][0] <= self._taken:
-            _resolve(self._flushes.popleft()[1], None)
-        if self._flushes or self.is_behind:
-            self._schedule.at_once(self)
-        elif self._queue or self._text:
-            self._schedule.at_next_tick(self)
+    async def look(self) -> bool:
+        """Asks the database whether the attempt is over or its question closed. False if neither."""
+        question, answer = self.question, self._answer
+        found = await attempts.check(self._store, self.hold, question)
+        if isinstance(found, Stopped):
+            self.close(found)
+        elif found and answer and not answer.done():
+            answer.set_result(found)
+        return found is not None
 
-    def answer(self, answer: Answer) -> None:
-        if self._question is not None and self._question[0] == answer.question:
-            _resolve(self._question[1], answer)
+    def save_now(self) -> None:
+        self._save_by(0)
 
-    def stop(self, rejection: Rejection) -> None:
-        _resolve(self.stopped, rejection)
-        self._queue.clear()
-        self._text.clear()
-        while self._flushes:
-            _resolve(self._flushes.popleft()[1], None)
+    def send(self) -> None:
+        """At a tick."""
+        if self._pen is None or self._sending or not self._store.logs or not (batch := self._next_batch()):
+            return self._advance()
+        self._sending = batch
+        if not batch.bodies:
+            return self._on_written("ok")
+        return self._store.logs.write(self._pen, batch.number, batch.bodies, self._on_written)
 
-    def _batch_of_words(self) -> Batch:
-        """Nearly every batch is one delta."""
-        text = "".join(self._text)
-        self._text.clear()
-        self._text_chars = 0
-        body = self._delta + orjson.dumps(text) + b"}"
-        self._in_flight_size = len(body)
-        self.held += len(body)
-        following, span = f"{self._token}:{self._written + 1}", self._spans.add(self._delta, text)
-        return Batch(self.run, self.partition, self._path, self.fence, following, [body], None, span)
+    def _at_next_tick(self) -> None:
+        self._ticks.at_next_tick(self)
 
-    def _encode(self, event: Event) -> bytes:
-        is_delta = event["type"] == "draft.delta"
-        return self._address + orjson.dumps(event if is_delta else {**event, "at": self._now()})[1:]
+    def _at_once(self) -> None:
+        self._ticks.at_once(self)
 
-    def _now(self) -> float:
-        return round(time.time() + self.skew, 3)
+    def _next_batch(self) -> Batch | None:
+        if batch := self.take():
+            self._batches += bool(batch.bodies)
+            batch.number, self._taken = self._batches, batch.upto
+            self._spoke_at = self._loop.time() if batch.bodies else self._spoke_at
+        return batch
 
-    def _begin_words(self, delta: bytes) -> None:
-        self._seal_text()
-        self._delta = delta
-        self._schedule.at_next_tick(self)
-
-    def _seal_text(self) -> None:
-        if self._text:
-            text = "".join(self._text)
-            self._text.clear()
-            self._text_chars = 0
-            for start in range(0, len(text), DELTA_CHARS):
-                self._enqueue([self._delta + orjson.dumps(text[start : start + DELTA_CHARS]) + b"}"], None, 0)
-
-    def _enqueue(self, bodies: list[bytes], notes: dict[str, Any] | None, size: int) -> _Entry:
-        entry = _Entry(bodies, notes, size + sum(map(len, bodies)))
-        self._queue.append(entry)
-        self.held += entry.size
-        if self.held > self._max_held or self.stopped.done():
-            self.stop(Rejection(exists=True, fence=self.fence))
-        return entry
-
-
-def _notes_on(event: Event, at: float) -> dict[str, Any] | None:
-    """What the store must do besides logging the event. It never parses one."""
-    match event["type"]:
-        case "tool.started":
-            call = {"tool": event["tool"], "writes": event.get("writes", False), "at": at}
-            return {"opened": {event["call"]: call}}
-        case "tool.ended":
-            return {"closed": {event["call"]: True}}
-        case "metadata" if tokens := tokens_used(event["fields"]):
-            return {"usage": tokens}
-        case "milestone":
-            return {"milestone": event["message"]}
-    return None
-
-
-def _merge(notes: dict[str, Any], more: dict[str, Any]) -> None:
-    for name, value in more.items():
-        if isinstance(value, dict):
-            notes.setdefault(name, {}).update(value)
+    def _on_written(self, outcome: Written) -> None:
+        batch, self._sending = self._sending, None
+        assert batch and self._pen
+        if outcome == "ok":
+            batch.version = self._pen.version
+            self._logged.append(batch)
+            if _is_urgent(batch):
+                self.save_now()
         else:
-            notes[name] = value
-    for call in more.get("opened", ()):  # a call that starts again is open, whatever came before
-        notes.get("closed", {}).pop(call, None)
+            self._pen = None
+            self._unlogged.append(batch)
+            if outcome == "missing":  # the log has begun again, and has none of them
+                self._logged, self._unlogged = [], self._logged + self._unlogged
+            elif outcome == "unknown":
+                self._relies_on = UNKNOWN_EPOCH
+        self._advance()
+
+    def _advance(self) -> None:
+        if self._sending or self._awaits_pen or self._saver.done():
+            return
+        awaited = next((upto for upto, _ in self._flushes if upto > self._being_saved), None)
+        is_pressed = awaited is not None or self._ending is not None or self.held > BATCH_BYTES
+        if self._pen is None:
+            if is_pressed or self.has_output or self._unlogged or self._logged:
+                self._save_by(0 if is_pressed else self._saved_at + _SAVE_WITHOUT_PEN_EVERY)
+            return
+        if self.has_output:
+            self._at_once() if is_pressed else self._at_next_tick()
+        is_wanted = (awaited is not None and awaited <= self._taken) or self.held > BATCH_BYTES
+        if (self._ending and not self.has_output) or (self._logged and is_wanted):
+            self.save_now()
+        elif self._logged and self._due_at == math.inf:
+            self._save_by(min(self._loop.time() + SAVE_EVERY, self._saved_spoke_at + (self._quiet_for or math.inf)))
+
+    def _save_by(self, at: float) -> None:
+        if at < self._due_at:
+            self._due_at = at
+            if self._alarm:
+                self._alarm.cancel()
+            self._alarm = self._loop.call_at(at, self._due.set) if at > self._loop.time() else None
+            if self._alarm is None:
+                self._due.set()
+
+    async def _keep_saving(self, version: Version) -> None:
+        await self._take_pen(version)
+        for number in range(1, 2**62):
+            await self._due.wait()
+            self._due.clear()
+            self._due_at = math.inf
+            save, size = self._next_save(number)
+            result: Version | Stopped = Stopped()
+            with suppress(Refused):  # the store has logged its fault, and the run goes to a new attempt
+                result = await patiently(partial(attempts.save, self._store, self.hold, save))
+            self.held -= size
+            self._saved, self._saved_at = self._being_saved, self._loop.time()
+            if save.then:
+                return
+            if isinstance(result, Stopped):
+                self._awaits_pen = False
+                self.close(result)
+            else:
+                self._resolve_flushes(self._saved)
+                await (self._take_pen(result) if self._awaits_pen else self._note_version(result))
+            self._advance()
+
+    def _next_save(self, number: int) -> tuple[Save, int]:
+        self._awaits_pen = self._pen is None
+        while self._awaits_pen and len(self._unlogged) < _BATCHES_PER_SAVE and (batch := self._next_batch()):
+            self._unlogged.append(batch)
+        logged, unlogged, self._logged, self._unlogged = self._logged, self._unlogged, [], []
+        batches, notes = logged + unlogged, Notes()
+        for batch in batches:
+            if batch.notes:
+                notes.add(batch.notes)
+        self._being_saved, self._saved_spoke_at = batches[-1].upto if batches else self._being_saved, self._spoke_at
+        shown = [Logged(it.version, it.number, it.events) for it in logged if it.bodies]
+        save = Save(
+            number=number,
+            logged=shown,
+            relies_on=self._relies_on if shown or self._relies_on == UNKNOWN_EPOCH else "",
+            unlogged=[event for it in unlogged for event in it.events],
+            batches=batches[-1].number if batches else 0,
+            notes=notes,
+            spoke_at=self._store.now() - (self._loop.time() - self._spoke_at),
+            version=self._pen.version if self._pen else 0,
+            then=None if self.has_output or self._sending else self._ending,
+        )
+        self._relies_on = self._pen.epoch if self._pen else ""
+        return save, sum(batch.size for batch in batches)
+
+    async def _take_pen(self, version: Version) -> None:
+        if epoch := await asyncio.shield(version.epoch):
+            self._pen = Pen(self.hold.conversation, self.hold.token, epoch, version.number, version.number)
+            self._relies_on = epoch
+        self._awaits_pen = False
+        self.send()
+
+    async def _note_version(self, version: Version) -> None:
+        if await asyncio.shield(version.epoch) == (self._pen and self._pen.epoch) and self._pen:
+            self._pen.version = max(self._pen.version, version.number)
+
+    def _resolve_flushes(self, upto: int) -> None:
+        while self._flushes and self._flushes[0][0] <= upto:
+            if not (flushed := self._flushes.popleft()[1]).done():
+                flushed.set_result(None)
 
 
-def _resolve(future: asyncio.Future[Any], value: Any) -> None:
-    if not future.done():
-        future.set_result(value)
+def _is_urgent(batch: Batch) -> bool:
+    """The log doesn't have notes, so a stop or a crash would lose them. A milestone may owe a notification."""
+    notes = batch.notes
+    if notes and (notes.records or notes.replaced or notes.summary is not None):
+        return True
+    return any(event["type"] == "milestone" for event in batch.events)

@@ -29,15 +29,21 @@ class Alarm:
             self._at = at
             self._moved.set()
 
-    async def ring(self, every: float = LOOK_EVERY) -> None:
-        """Waits for the earliest time that is set, or else for the next look."""
-        self.set(self._store.now() + (every if self._store.hints.is_up else min(every, _WITHOUT_HINTS)))
+    def is_time_to_look(self, looked_at: float) -> bool:
+        return self._store.now() >= looked_at + self._pause(LOOK_EVERY)
+
+    async def ring(self, every: float = LOOK_EVERY, *, needs_hints: bool = True) -> None:
+        """Waits for the earliest time that is set, or else for the next look, which is sooner while hints are down."""
+        self.set(self._store.now() + (self._pause(every) if needs_hints else every))
         while (left := self._at - self._store.now()) > 0:
             self._moved.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(left + 0.001):
                     await self._moved.wait()
         self._at = math.inf
+
+    def _pause(self, every: float) -> float:
+        return every if self._store.hints.is_up else min(every, _WITHOUT_HINTS)
 
 
 async def keep_looking(

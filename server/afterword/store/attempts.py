@@ -116,6 +116,7 @@ async def begin(store: Store, job: Job, token: str) -> tuple[Start, Held, Versio
             now=scope.now,
             deadline_at=run.deadline_at or 0,
             reserve=run.terms.get("reserve", 0),
+            reassure_after=run.terms.get("reassure_after"),
             age=scope.now - run.created_at,
             request=orjson.loads(await scope.transaction.item(run.id, "request") or "{}"),
             locale=run.locale,

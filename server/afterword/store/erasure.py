@@ -40,6 +40,17 @@ async def erase_session(store: Store, user: str, session: str) -> None:
     await _clear_away(store)
 
 
+async def erase_without_trace(store: Store, user: str, session: str) -> None:
+    """For a trial's own user, who has no other session. No webhook hears of it."""
+
+    async def keep_quiet(scope: Scope) -> bool:
+        scope.has_webhook = False
+        return True
+
+    await erase_conversation(store, key := store.user_key(user), store.conversation_id(user, session), session, keep_quiet)
+    await store.database.execute("DELETE FROM afterword_user WHERE key = $1", key)
+
+
 async def erase_conversation(store: Store, owner: str, id: str, session: str, only_if: Condition | None = None) -> None:
     """In one transaction. Its unended runs end as canceled, with the usage that their writers have reported."""
     unended = await store.database.fetch("SELECT record FROM afterword_run WHERE unended_in = $1", id)

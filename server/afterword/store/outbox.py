@@ -8,7 +8,7 @@ from typing import NamedTuple
 from afterword.core.errors import Refused
 from afterword.core.rules import outbox
 from afterword.core.rules.profiles import WEBHOOKS, Route
-from afterword.core.rules.records import Delivery, Run
+from afterword.core.rules.records import Delivery, Kind, Run
 from afterword.core.runs.run import DeliveryState
 from afterword.store.alarm import each
 from afterword.store.changes.committer import HAS_WEBHOOK
@@ -43,6 +43,10 @@ class Claim:
     by_link: bool
     now: float
     due_at: float
+
+    @property
+    def kind(self) -> Kind:
+        return self.delivery["kind"]
 
     @property
     def runs(self) -> list[str]:

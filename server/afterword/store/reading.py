@@ -118,7 +118,7 @@ async def take_snapshot(
     while True:
         page = await store.database.read(lambda connection: _read_page(connection, id, before, limit))
         try:
-            head = await _head_for(store, id, page.version)
+            head = await agreed_head(store, id, page.version)
             if head.base > page.version and waits:  # it began again after the page was read
                 del waits[0]
                 continue
@@ -133,6 +133,15 @@ async def take_snapshot(
         runs = _merge(page, entries, with_new_runs=before is None)
         where: Any = {"type": "snapshot", "session": session, "epoch": head.epoch, "seq": head.seq}
         return Reading({**where, "runs": runs, "has_more": page.has_more}, head.version)
+
+
+async def where_log_stands(store: Store, user: str, session: str) -> Head | None:
+    """A cursor to read on from, if there is a log or the session is new."""
+    id = store.conversation_id(user, session)
+    with suppress(Refused):
+        if store.logs:
+            return await store.logs.look(id) or await agreed_head(store, id, (await read_versions(store, [id]))[id])
+    return None
 
 
 async def read_history(store: Store, user: str, session: str, run: str, limit: int | None) -> list[RunObject]:
@@ -183,7 +192,7 @@ def unsaved(lease: Lease, entries: Sequence[Entry]) -> list[Entry]:
     return [entry for number, entry in enumerate(own, lease["saved"] + 1) if entry.batch == number]
 
 
-async def _head_for(store: Store, conversation: str, version: int) -> Head:
+async def agreed_head(store: Store, conversation: str, version: int) -> Head:
     """A log may be ahead of what was read a moment ago. One that is ahead of the database is of an erased past."""
     if store.logs is None:
         raise Refused("unavailable", "There is no log.")

@@ -1,5 +1,19 @@
-"""Running an agent in a unit test, with no Redis."""
+"""Running an agent in a unit test, with no server: the store is SQLite in memory."""
 
+from copy import deepcopy
+from afterword.core.config import Config
+from afterword.db.opening import prepare
+from afterword.db.sqlite import Sqlite
+from afterword.files.blobs import Blobs
+from afterword.store import runs
+from afterword.store.files import add as add_file
+from afterword.store.hooks import read_for_backend
+from afterword.store.reading import read_run
+from afterword.store.settings import register
+from afterword.store.store import Store
+from afterword.testing.host import World
+from afterword.worker.agents import Agent, AgentFunction
+from contextlib import aclosing
 import asyncio
 import secrets
 import time
@@ -12,13 +26,10 @@ from afterword.core.runs.agent import Budget
 from afterword.core.runs.run import RunObject
 from afterword.core.runs.submission import Submission
 from afterword.core.wire.values import jsonable
-from afterword.store.runs.lifecycle import Start
 from afterword.testing.attempts import Moment, run_attempts
-from afterword.testing.files import MemoryFiles
-from afterword.testing.memory import MemoryHost, MemoryLog
 from afterword.testing.person import Answers, Person
-from afterword.worker.app import Agent, AgentFunction, App
-from afterword.worker.hooks import ended_run, run_end_hooks
+from afterword.worker.app import App
+from afterword.worker.hooks import run_end_hooks
 from afterword.worker.tools.shared import SharedTools
 
 __all__ = ["run_agent"]
@@ -65,56 +76,24 @@ async def run_agent(
     by name, and `attached` gets those that the agent attaches.
     """
     declared: Agent = getattr(agent, "_afterword_agent", None) or vars(App().agent(agent))["_afterword_agent"]
-    spec = declared.spec.model_copy(update={"budget": budget or declared.spec.budget})
-    kept = MemoryFiles(user, session, attached)
-    submission = Submission(
-        user=user,
-        session=session,
-        agent=spec.name,
-        input=input,
-        options=options,
-        files=await kept.upload(files or {}),
-        claims=dict(claims or {}),
-        context=context,
-        messages=list(messages),
-    )
-    start = Start(
-        run=f"r_000{secrets.token_hex(8)}",
-        token="",
-        number=1,
-        user=user,
-        session=session,
-        locale=locale,
-        remaining=spec.budget.deadline,
-        now=time.time(),
-        deadline_at=time.time() + spec.budget.deadline,
-        reserve=submission.clocks(spec)["reserve"] or 0,
-        age=0,
-        request=jsonable(submission.request),
-    )
-
-    async with declared.app._open() if resources is _FROM_LIFESPAN else nullcontext(resources) as opened:
-        log, person, tools = (
-            MemoryLog(start.run, session, spec.budget, locale),
-            Person(answers),
-            SharedTools(dict(timeouts or {})),
-        )
-        log.accept(
-            spec.name,
-            start.request["input"],
-            spec.ack,
-            history[-1].get("id") if history else None,
-            submission.files,
-        )
-        host = MemoryHost(
-            log, history, {} if state is None else state, {} if cache is None else cache, person.answer, kept
-        )
+    spec = declared.spec.model_copy(update={"budget": budget or declared.spec.budget, "has_on_end": True})
+    given = jsonable({"input": input, "options": options, "context": context, "claims": dict(claims or {})})
+    submission = Submission(user=user, session=session, agent=spec.name, locale=locale, messages=jsonable(list(messages)), **given)
+    person, tools, config = Person(answers), SharedTools(dict(timeouts or {})), Config()
+    async with (
+        declared.app._open() if resources is _FROM_LIFESPAN else nullcontext(resources) as opened,
+        aclosing(Sqlite(None, config.database_timeout)) as database,
+        aclosing(Store(config, database, await prepare(database, None), None, Blobs(None))) as store,
+    ):
+        await register(store, [spec], {})
+        uploads = [await add_file(store, user, name, None, content) for name, content in (files or {}).items()]
+        run = (await runs.submit(store, submission, [it["file"] for it in uploads])).run
         for message in incoming:
-            host.steer(jsonable(message))
+            await runs.steer(store, run, user, jsonable(message), None)
+        state, cache, attached = ({} if it is None else it for it in (state, cache, attached))
+        world = World(history, state, cache, attached, person, await read_run(store, run, None))
         try:
-            outcome = await run_attempts(
-                replace(declared, spec=spec), start, host, tools, opened, cancel_after, interrupts
-            )
+            error = await run_attempts(store, replace(declared, spec=spec), user, world, tools, opened, cancel_after, interrupts)
             if tools.background:
                 await asyncio.wait(tools.background.values(), timeout=confirm_for)
         finally:
@@ -122,7 +101,9 @@ async def run_agent(
                 task.cancel()
         if person.mistake:
             raise person.mistake
-        await run_end_hooks(declared.app, ended_run(log.read(), user, start.request))
-    if outcome.error and raise_errors:
-        raise outcome.error
-    return log.read()
+        told = await read_for_backend(store, run)
+        told.run["parent"] = history[-1].get("id") if history else None
+        await run_end_hooks(declared.app, told._replace(run=deepcopy(told.run)))
+    if error and raise_errors:
+        raise error
+    return told.run

@@ -1,21 +1,22 @@
-"""A run's attempts in a unit test, with the deploys and the messages that the test puts between them."""
+"""A run's attempts in a unit test, with the deploys and the stop that the test puts between them."""
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import structlog
-
-from afterword.core.config import Config
-from afterword.core.errors import plain_traceback
-from afterword.core.runs.journal import Past
 from afterword.core.runs.run import RunObject
-from afterword.store.runs.lifecycle import Start
-from afterword.testing.memory import MemoryHost
-from afterword.worker.app import Agent
-from afterword.worker.attempt.attempt import Attempt, Outcome
-from afterword.worker.attempt.driver import Driver, ending_of
+from afterword.producer.writers import open_writers
+from afterword.store import runs
+from afterword.store.alarm import keep_looking
+from afterword.store.attempts import Job
+from afterword.store.clock import fire_timers
+from afterword.store.reading import read_stored
+from afterword.store.store import Store
+from afterword.testing.host import TestHost, World
+from afterword.worker.agents import Agent
+from afterword.worker.attempt.execution import Worker, attempt_run
+from afterword.worker.places import Places
 from afterword.worker.tools.shared import SharedTools
 
 Moment = float | Callable[[RunObject], object]
@@ -23,62 +24,54 @@ Moment = float | Callable[[RunObject], object]
 
 
 async def run_attempts(
+    store: Store,
     agent: Agent,
-    start: Start,
-    host: MemoryHost,
+    user: str,
+    world: World,
     tools: SharedTools,
     resources: Any,
     cancel_after: float | None,
     interrupts: Sequence[Moment],
-) -> Outcome:
-    log, past, interrupts = host.sink, Past(), list(interrupts)
-    stop = asyncio.create_task(
-        asyncio.Event().wait() if cancel_after is None else asyncio.sleep(cancel_after)
-    )
-    clock = asyncio.create_task(log.keep_time())
+) -> BaseException | None:
+    """Gives the agent's exception, if that is how the run ended."""
+
+    async def press_stop() -> None:
+        if cancel_after is not None:
+            await asyncio.sleep(cancel_after)
+            await runs.cancel(store, job.run, user)
+
+    job, moments, error = Job("start", agent.spec.name, world.run["id"], store.user_key(user), 0), list(interrupts), None
+    meanwhile = [press_stop(), keep_looking(store, "timers", partial(fire_timers, store))]
+    tasks = [asyncio.create_task(work) for work in meanwhile]
     try:
-        while True:
-            attempt = Attempt(start, agent.spec, past, host, tools, Config(), resources)
-            log.clock, interrupt = attempt.clock, _moment(host, interrupts[0] if interrupts else None)
-            driver, outcome = Driver(agent, attempt), None
-            try:
-                outcome = await driver.outcome([stop, interrupt])
-                if stop.done() and not isinstance(outcome, Outcome):
-                    outcome = Outcome("canceled", "user_canceled")
-            finally:
-                log.on_change = lambda: None
-                driver.stop(outcome if isinstance(outcome, Outcome) else None)
-            if isinstance(outcome, Outcome):
-                log.end(outcome, ending_of(attempt, outcome), len(host.messages) - host.messages_read)
-                if outcome.error:
-                    structlog.get_logger().error("the agent raised", exception=plain_traceback(outcome.error))
-                await driver.clean_up()
-                return outcome
-            await driver.clean_up()
-            if outcome == "parking":
-                await host.answer_open_question()
-            else:
-                del interrupts[0]
-            log.close_calls(None if agent.spec.durable else "tool_failed")
-            if not agent.spec.durable:
-                log.summary, host.messages_read = None, 0
-            remaining = attempt.clock.remaining if agent.spec.durable else start.remaining
-            start, past = replace(start, number=start.number + 1, remaining=remaining), host.past()
+        async with open_writers(store) as writers:
+            while (stored := await read_stored(store, job.run)).run.ended_at is None:
+                if stored.run.ready_at is None and stored.run.question:
+                    await asyncio.gather(world.answer(store, job.owner), return_exceptions=True)
+                    if world.person.mistake:
+                        break
+                    continue
+                world.run, deploy = stored.shown(), _moment(world, moments[0] if moments else None)
+                worker = Worker(store, writers, tools, resources, deploy, waits_for_actions=False, host=partial(TestHost, world))
+                outcome = await attempt_run(worker, agent, job, Places(1))
+                world.on_change, error = None, outcome.error if outcome else None
+                del moments[: deploy.done()]
     finally:
-        stop.cancel()
-        clock.cancel()
+        for task in tasks:
+            task.cancel()
+    return error
 
 
-def _moment(host: MemoryHost, moment: Moment | None) -> asyncio.Future[None]:
+def _moment(world: World, moment: Moment | None) -> asyncio.Future[None]:
     loop = asyncio.get_running_loop()
     reached: asyncio.Future[None] = loop.create_future()
 
     def look() -> None:
-        if not reached.done() and (not callable(moment) or moment(host.sink.read())):
+        if not reached.done() and (not callable(moment) or moment(world.run)):
             reached.set_result(None)
 
     if callable(moment):
-        host.sink.on_change = look
+        world.on_change = look
     elif moment is not None:
         loop.call_later(moment, look)
     return reached

@@ -1,5 +1,6 @@
 """`App`: the agents, tools and hooks that a worker runs."""
 
+from afterword.worker.agents import Ack, Agent, AgentFunction, Agents, EndedRun
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
@@ -18,37 +19,13 @@ from afterword.worker.tools.tool import Tool
 from afterword.worker.tools.toolbox import Toolbox
 
 
-class EndedRun(RunObject):
-    user: str
-    context: Any
-    claims: dict[str, Any]
-
-
-AgentFunction = Callable[[Run], AsyncIterator[str] | Awaitable[str | None]]
-Ack = Callable[[Run], str | Awaitable[str | None] | None]
-Lifespan = AbstractAsyncContextManager[Any] | Callable[..., Any]
 Function = TypeVar("Function", bound=AgentFunction)
 Hook = TypeVar("Hook", bound=Callable[[EndedRun], object])
 
 
-@dataclass(frozen=True)
-class Agent:
-    app: "App"
-    function: AgentFunction
-    spec: AgentSpec
-    ack: Ack | None
-
-
-class App(Toolbox):
+class App(Agents):
     """`lifespan` is an async context manager around the worker's life, or a function that gives one (it may
     take the app). Its value is `run.resources`."""
-
-    def __init__(self, name: str = "afterword", lifespan: Lifespan | None = None) -> None:
-        super().__init__()
-        self.name = name
-        self._lifespan = lifespan
-        self._agents: dict[str, Agent] = {}
-        self._end_hooks: list[Callable[[EndedRun], object]] = []
 
     @overload
     def agent(self, function: Function, /) -> Function: ...
@@ -175,25 +152,9 @@ class App(Toolbox):
 
         Settings are read as `afterword worker` reads them, and keywords such as `redis_url=` override them.
         """
-        from afterword.worker.embedded import embedded_worker  # it imports this module
+        from afterword.worker.embedded import embedded_worker  # slow to import, and most programs never need it
 
         return embedded_worker(self, load_config(**settings))
-
-    def _specs(self) -> list[AgentSpec]:
-        hooked = {"has_on_end": bool(self._end_hooks)}
-        return [agent.spec.model_copy(update=hooked) for agent in self._agents.values()]
-
-    def _open(self) -> AbstractAsyncContextManager[Any]:
-        lifespan = self._lifespan
-        if lifespan is None:
-            return nullcontext()
-        if isinstance(lifespan, AbstractAsyncContextManager):
-            return lifespan
-        if inspect.isasyncgenfunction(lifespan):
-            lifespan = asynccontextmanager(lifespan)
-        manager: AbstractAsyncContextManager[Any]
-        manager = lifespan(self) if inspect.signature(lifespan).parameters else lifespan()
-        return manager
 
 
 def _check_function(function: Any) -> None:

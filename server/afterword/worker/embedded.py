@@ -1,22 +1,19 @@
 """A worker inside someone else's process. It installs no signal handler, and leaves logging as it is."""
 
+from afterword.upgrade.upgrade import open_upgraded
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from afterword.core.config import Config
-from afterword.store.redis.store import open_store
-from afterword.store.redis.upgrade import upgrading
-from afterword.worker.app import App
+from afterword.worker.agents import Agents
 from afterword.worker.service import serve
 
 
 @asynccontextmanager
-async def embedded_worker(app: App, config: Config) -> AsyncIterator[None]:
+async def embedded_worker(app: Agents, config: Config) -> AsyncIterator[None]:
     stop, ready = asyncio.Event(), asyncio.get_running_loop().create_future()
-    async with AsyncExitStack() as stack:
-        with upgrading(stop):
-            store = await stack.enter_async_context(open_store(config))
+    async with open_upgraded(config, stop) as store:
         serving = asyncio.create_task(
             serve(app, store, stop, lambda: ready.set_result(None)), name="afterword worker"
         )

@@ -1,5 +1,7 @@
 """Keeping other people's runs alive while one agent blocks the worker's event loop."""
 
+from afterword.store.roster import own_heartbeat
+from afterword.store.store import Store
 import asyncio
 import sys
 import sysconfig
@@ -13,9 +15,6 @@ from pathlib import Path
 import structlog
 
 from afterword.core.errors import AfterwordError
-from afterword.producer.batcher import Batcher
-from afterword.store.redis.store import Store, open_store
-from afterword.store.runs.append import append
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.countdown import unblocked_time
 
@@ -27,8 +26,8 @@ log = structlog.get_logger()
 
 
 @asynccontextmanager
-async def watching(store: Store, batcher: Batcher) -> AsyncIterator[None]:
-    watchdog = _Watchdog(store, batcher)
+async def watching(store: Store) -> AsyncIterator[None]:
+    watchdog = _Watchdog(store)
     pulse = asyncio.create_task(watchdog.pulse())
     threading.Thread(target=watchdog.watch, name="afterword watchdog", daemon=True).start()
     try:
@@ -39,10 +38,10 @@ async def watching(store: Store, batcher: Batcher) -> AsyncIterator[None]:
 
 
 class _Watchdog:
-    def __init__(self, store: Store, batcher: Batcher) -> None:
+    def __init__(self, store: Store) -> None:
         self.stopped = threading.Event()
         self._config = store.config
-        self._batcher = batcher
+        self._store = store
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
         self._period = min(_BLOCKED_AFTER, store.config.lease / 4) / 2
@@ -92,11 +91,7 @@ class _Watchdog:
         renewing.cancel()
 
     async def _renew_leases(self) -> None:
-        """On a connection of its own, which it has only for this long."""
-        with suppress(AfterwordError):
-            async with open_store(self._config, guest=True) as store:
-                while True:
-                    for lane in self._batcher.lanes.values():
-                        with suppress(AfterwordError):
-                            await append(store, [writer.check_in() for writer in list(lane.writers.values())])
-                    await asyncio.sleep(self._period)
+        async with own_heartbeat(self._store) as beat:
+            while True:
+                await beat()
+                await asyncio.sleep(self._period)

@@ -25,10 +25,11 @@ def remove(name: str) -> None:
 
 
 async def _list(without: str | None) -> None:
-    from afterword.store.admin.registry import list_agents, list_processes, remove_agent
-    from afterword.store.redis.store import open_store
+    from afterword.store.settings import list_agents
+    from afterword.store.roster import list_processes, remove_agent
+    from afterword.upgrade.upgrade import open_current
 
-    async with open_store(load_config(dev_fallback=True)) as store:
+    async with open_current(load_config(dev_fallback=True)) as store:
         if without is not None:
             await remove_agent(store, without)
         specs, processes = await list_agents(store), await list_processes(store)

@@ -1,5 +1,10 @@
 """The checks behind `afterword doctor`. No finding holds a secret, a channel's URL or the JWKS's."""
 
+from afterword.store.roster import list_processes
+from afterword.store.settings import list_agents
+from afterword.store.store import Store
+from afterword.store.trial import try_files, try_run
+from afterword.upgrade.upgrade import NotUpgraded, open_current
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,12 +14,7 @@ from afterword.core.text.texts import Texts
 from afterword.hub.auth import Auth
 from afterword.hub.jwks import fetch_keys
 from afterword.notifier.channels.apprise import open_channels
-from afterword.store.admin.registry import list_agents, list_processes
-from afterword.store.admin.rehearsal import rehearse
-from afterword.store.archiving.checks import check_archive
 from afterword.live.checks import Finding, check_redis
-from afterword.store.redis.store import Store, open_store
-from afterword.store.redis.upgrade import NotUpgraded
 
 _SECRET_LENGTH = 32
 
@@ -22,21 +22,13 @@ _SECRET_LENGTH = 32
 async def diagnose(config: Config) -> dict[str, list[Finding]]:
     """Findings by section. A fault in one section doesn't hide the others."""
     try:
-        redis, in_use = await check_redis(config)
+        redis = await check_redis(config)
     except SetupError as error:
-        redis, in_use = [Finding("error", str(error))], False
-    if not any(finding.level == "error" for finding in redis):
-        redis.append(await rehearse(config))
-    if in_use:
-        deployment = await _deployment(config)
-    elif any(finding.level == "error" for finding in redis):
-        deployment = {"Running": [Finding("warning", "Not checked until Redis is put right.")]}
+        redis = [Finding("error", str(error))]
+    if any(finding.level == "error" for finding in redis):
+        deployment = {"Database and files": [Finding("warning", "Not checked until Redis is put right.")]}
     else:
-        # Opening the store would tie this prefix to its database, and create the tables.
-        unused = f"Nothing has run on this Redis with the prefix {config.prefix!r}."
-        later = " The database and the file store are checked once a role has started."
-        has_archive = bool(config.database_url or config.files_url)
-        deployment = {"Running": [Finding("warning", unused + later * has_archive)]}
+        deployment = await _deployment(config)
     return {
         "Redis": redis,
         "Secrets": [*_secrets(config), *([await _key_set(config.jwks_url)] if config.jwks_url else [])],
@@ -105,13 +97,11 @@ def _notifications(config: Config) -> Iterator[Finding]:
 
 async def _deployment(config: Config) -> dict[str, list[Finding]]:
     try:
-        async with open_store(config) as store:
-            history = [
-                Finding("ok" if ok else "error", message) for ok, message in await check_archive(store)
-            ]
-            return {"History and files": history, "Running": await _running(store)}
+        async with open_current(config) as store:
+            tried = [await try_run(store), await try_files(store)]
+            return {"Database and files": tried, "Running": await _running(store)}
     except AfterwordError as error:
-        return {"Running": [Finding("warning" if isinstance(error, NotUpgraded) else "error", str(error))]}
+        return {"Database and files": [Finding("warning" if isinstance(error, NotUpgraded) else "error", str(error))]}
 
 
 async def _running(store: Store) -> list[Finding]:

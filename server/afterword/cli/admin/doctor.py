@@ -7,9 +7,9 @@ commands = typer.Typer()
 
 @commands.command()
 def doctor() -> None:
-    """Check Redis, the secrets, the channels and what is running.
+    """Check the database, Redis, the secrets, the channels and what is running.
 
-    It tries a run in Redis under a scratch prefix, and removes it. It sends no message.
+    It tries a run, and erases it. It sends no message.
     The exit status is 1 after an error, and 0 if there are only warnings.
     """
     import asyncio

@@ -14,8 +14,8 @@ from afterword.core.text.plain import one_line
 from afterword.settings.loading import load_config
 
 if TYPE_CHECKING:
-    from afterword.store.notify.outbox import DeliveryState
-    from afterword.store.redis.store import Store
+    from afterword.core.runs.run import DeliveryState
+    from afterword.store.store import Store
 
 T = TypeVar("T")
 commands = typer.Typer()
@@ -37,12 +37,12 @@ def notifier() -> None:
     """Send email, Slack and other messages to users who have left."""
     from afterword.cli.process import run_role
     from afterword.notifier.service import serve
-    from afterword.store.redis.store import open_store
+    from afterword.upgrade.upgrade import open_upgraded
 
     config = load_config()
 
     async def role(stop: asyncio.Event) -> None:
-        async with open_store(config) as store:
+        async with open_upgraded(config, stop) as store:
             await serve(config, store, stop)
 
     run_role(config, role)
@@ -74,7 +74,7 @@ def deliveries(
     limit: Annotated[int, typer.Option(min=1, max=5000)] = 50,
 ) -> None:
     """List notifications that did not arrive, newest first."""
-    from afterword.store.notify.records import read_page
+    from afterword.store.console.deliveries import read_page
 
     states: list[DeliveryState] = [each.value for each in dict.fromkeys(state or _UNDELIVERED)]
     records = _with_store(lambda store: read_page(store, states, limit))["deliveries"]
@@ -95,7 +95,7 @@ def resend(
     ] = False,
 ) -> None:
     """Have the notifier try a failed or unknown delivery again."""
-    from afterword.store.notify import records
+    from afterword.store.console import deliveries as records
 
     if all_failed == bool(run) or bool(run) != bool(delivery):
         raise SetupError("Give a run and a delivery, as `afterword deliveries` lists them, or --all-failed.")
@@ -110,10 +110,10 @@ def resend(
 
 
 def _with_store(work: Callable[["Store"], Awaitable[T]]) -> T:
-    from afterword.store.redis.store import open_store
+    from afterword.upgrade.upgrade import open_current
 
     async def main() -> T:
-        async with open_store(load_config(dev_fallback=True)) as store:
+        async with open_current(load_config(dev_fallback=True)) as store:
             return await work(store)
 
     return asyncio.run(main())

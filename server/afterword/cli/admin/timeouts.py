@@ -14,7 +14,7 @@ from afterword.core.timeouts import BudgetChanges
 from afterword.settings.loading import load_config
 
 if TYPE_CHECKING:
-    from afterword.store.redis.store import Store
+    from afterword.store.store import Store
 
 _TIERS = tuple(BudgetChanges.model_fields)
 _DURATION = re.compile(r"(-?(?:\d+\.?\d*|\.\d+)) ?(ms|s|m|min|h)?")
@@ -36,8 +36,8 @@ def set_timeouts(changes: Annotated[list[str], typer.Argument(metavar="NAME=SECO
     """Override the code, as in: web_search=12 analyst.detach_after=10 checkout.detach_after=none"""
 
     async def edit(store: "Store", document: dict[str, Any]) -> None:
-        from afterword.store.admin.registry import list_agents
-        from afterword.store.admin.timeouts import list_tools
+        from afterword.store.settings import list_agents
+        from afterword.store.console.statistics import list_tools
 
         known = [tool["tool"] for tool in await list_tools(store)]
         known += [f"{agent.name}.{tier}" for agent in await list_agents(store) for tier in _TIERS]
@@ -79,11 +79,11 @@ def reset(
 
 
 def _run(edit: Callable[["Store", dict[str, Any]], Awaitable[None]] | None) -> None:
-    from afterword.store.admin.timeouts import change_timeouts
-    from afterword.store.redis.store import open_store
+    from afterword.store.settings import change_timeouts
+    from afterword.upgrade.upgrade import open_current
 
     async def main() -> None:
-        async with open_store(load_config(dev_fallback=True)) as store:
+        async with open_current(load_config(dev_fallback=True)) as store:
             if edit is not None:
                 await change_timeouts(store, lambda document: edit(store, document))
             await _print(store)
@@ -92,8 +92,9 @@ def _run(edit: Callable[["Store", dict[str, Any]], Awaitable[None]] | None) -> N
 
 
 async def _print(store: "Store") -> None:
-    from afterword.store.admin.registry import list_agents
-    from afterword.store.admin.timeouts import list_tools, read_timeouts
+    from afterword.store.settings import list_agents
+    from afterword.store.console.statistics import list_tools
+    from afterword.store.settings import read_timeouts
 
     changes, tools, agents = await read_timeouts(store), await list_tools(store), await list_agents(store)
     rows = [["TOOL", "TIMEOUT", "CALLS", "P50", "P95", "P99"]]

@@ -15,7 +15,7 @@ from afterword.core.wire.requests import Name, Request, validate
 from afterword.hub.http.api import json_response
 from afterword.hub.http.origins import require_allowed_origin
 from afterword.hub.hub import HUB
-from afterword.store.sessions.log import read_run_and_user
+from afterword.store.console.runs import read_entry
 
 _TOKEN_LIFE = 86400
 
@@ -32,7 +32,7 @@ def dev_routes(config: Config, mail_routes: Iterable[web.RouteDef]) -> list[web.
         user = wish.user
         if wish.run:
             with suppress(Refused):
-                _, user = await read_run_and_user(request.app[HUB].store, wish.run)
+                user = (await read_entry(request.app[HUB].store, wish.run))["user"]
         made_up = f"{re.sub(r'[^A-Za-z0-9]+', '-', user).strip('-')[:40] or 'user'}@example.com"
         contacts = {"email": user if "@" in user else made_up}
         return json_response({"user": user, "token": mint(config, user, _TOKEN_LIFE, contacts=contacts)})

@@ -1,5 +1,10 @@
 """`afterword dev`: every role at once, on loopback, with no account anywhere."""
 
+from afterword.store.store import Store
+from afterword.store.roster import list_processes
+from afterword.store.settings import forget_agents, list_agents
+from afterword.upgrade.upgrade import open_upgraded
+from afterword.live.redis import open_redis
 import asyncio
 import fcntl
 import os
@@ -24,9 +29,7 @@ from afterword.core.notify.push import new_push_key
 from afterword.hub import service as hub
 from afterword.notifier import service as notifier
 from afterword.settings.loading import DEV_SETTINGS, PREFIX
-from afterword.store.admin.registry import keep_only_agents, list_processes
 from afterword.live import embedded
-from afterword.store.redis.store import Store, open_store
 
 
 def run_dev(config: Config, app: str | list[str], data_dir: Path, *, reload: bool) -> None:
@@ -43,12 +46,12 @@ def run_dev(config: Config, app: str | list[str], data_dir: Path, *, reload: boo
 async def _serve(
     config: Config, app: list[str], data_dir: Path, listener: socket.socket, stop: asyncio.Event, reload: bool
 ) -> None:
-    own_redis = config.redis_url is None
+    own_data = config.database_url is None
     async with AsyncExitStack() as stack:
         catcher = await stack.enter_async_context(catch_mail(data_dir))
         url = config.redis_url or SecretStr(await stack.enter_async_context(_redis(config, data_dir)))
         config = _complete(config, data_dir, url, catcher.channel_url)
-        store = await stack.enter_async_context(open_store(config))
+        store = await stack.enter_async_context(open_upgraded(config, stop))
         stop_others, listening = asyncio.Event(), asyncio.Event()
         routes = dev_routes(config, catcher.routes)
         async with asyncio.TaskGroup() as tasks:
@@ -57,7 +60,7 @@ async def _serve(
             )
             tasks.create_task(notifier.serve(config, store, stop_others))
             await listening.wait()
-            stopped_on_request = await _keep_worker(store, app, data_dir, stop, reload, own_redis)
+            stopped_on_request = await _keep_worker(store, app, data_dir, stop, reload, own_data)
             stop_others.set()
     if not stopped_on_request:
         raise SetupError("Stopping, as the worker has stopped.")
@@ -91,9 +94,7 @@ async def _redis(config: Config, data_dir: Path) -> AsyncIterator[str]:
         async with child(*embedded.server_command(server, data_dir, path)) as process:
             while True:
                 try:
-                    async with open_store(
-                        config.model_copy(update={"redis_url": SecretStr(url)}), guest=True
-                    ):
+                    async with open_redis(config.model_copy(update={"redis_url": SecretStr(url)}), 1):
                         break
                 except SetupError as error:
                     if process.returncode is not None:
@@ -117,14 +118,10 @@ def _complete(config: Config, data_dir: Path, url: SecretStr, mail_url: str) -> 
     if config.push_key is None and "push" not in config.channels:
         made["push_key"] = kept.get(f"{PREFIX}PUSH_KEY") or new_push_key()
     shared = made | {"port": str(config.port)}
-    if config.redis_url is None:
-        # History belongs with its Redis, so somebody else's Redis gets no database and no files from here.
-        own = {
-            "database_url": f"sqlite:///{data_dir / 'history.db'}",
-            "files_url": (data_dir / "files").as_uri(),
-        }
+    own = {"database_url": f"sqlite:///{data_dir / 'history.db'}", "files_url": (data_dir / "files").as_uri()}
+    if config.database_url is None:  # files belong with their database
         made |= {name: value for name, value in own.items() if getattr(config, name) is None}
-        shared |= made | {"redis_url": url.get_secret_value()}
+    shared |= made | ({"redis_url": url.get_secret_value()} if config.redis_url is None else {})
     for name in kept.keys() - {PREFIX + name.upper() for name in shared}:
         if name.endswith(("_DATABASE_URL", "_FILES_URL")):
             unset_key(path, name)
@@ -145,17 +142,16 @@ def _complete(config: Config, data_dir: Path, url: SecretStr, mail_url: str) -> 
 
 
 async def _keep_worker(
-    store: Store, app: list[str], data_dir: Path, stop: asyncio.Event, reload: bool, own_redis: bool
+    store: Store, app: list[str], data_dir: Path, stop: asyncio.Event, reload: bool, own_data: bool
 ) -> bool:
     """False if the worker gave up. It has its own process, so that an agent that blocks can't stall the hub."""
     config = store.config
     environment = os.environ | {
-        f"{PREFIX}REDIS_URL": store.url.reveal(),
         f"{PREFIX}DRAIN_TIMEOUT": "0",
         f"{PREFIX}METRICS_PORT": str(config.metrics_port + 1 if config.metrics_port else 0),
         f"{PREFIX}LOG_FORMAT": str(config.log_format),
     }
-    for name, url in (("DATABASE_URL", config.database_url), ("FILES_URL", config.files_url)):
+    for name, url in (("REDIS_URL", config.redis_url), ("DATABASE_URL", config.database_url), ("FILES_URL", config.files_url)):
         if url is not None:
             environment[PREFIX + name] = url.get_secret_value()
     changes = awatch(Path.cwd(), watch_filter=PythonFilter(), stop_event=stop)
@@ -163,7 +159,7 @@ async def _keep_worker(
     while not stop.is_set():
         reason = asyncio.ensure_future(anext(changes, None) if reload else stop.wait())
         async with child(sys.executable, "-m", "afterword", "worker", *app, env=environment) as worker:
-            if await _is_ready(store, worker, stop, own_redis) and not announced:
+            if await _is_ready(store, worker, stop, own_data) and not announced:
                 _announce(config, data_dir)
                 announced = True
             if not announced and not stop.is_set():
@@ -179,13 +175,13 @@ async def _keep_worker(
 
 
 async def _is_ready(
-    store: Store, worker: asyncio.subprocess.Process, stop: asyncio.Event, own_redis: bool
+    store: Store, worker: asyncio.subprocess.Process, stop: asyncio.Event, own_data: bool
 ) -> bool:
     while worker.returncode is None and not stop.is_set():
         for process in await list_processes(store):
             if process["name"].endswith(f"#{worker.pid}"):
-                if own_redis:  # so that the page doesn't offer the agents of an app that ran here before
-                    await keep_only_agents(store, process["agents"])
+                if own_data:  # so that the page doesn't offer the agents of an app that ran here before
+                    await forget_agents(store, {it.name for it in await list_agents(store)} - {*process["agents"]})
                 return True
         with suppress(TimeoutError):
             async with asyncio.timeout(0.05):

@@ -61,6 +61,7 @@ class Start:
     now: float
     deadline_at: float
     reserve: float
+    reassure_after: float | None = None
     age: float
     request: dict[str, Any]
     """`Submission.request`."""

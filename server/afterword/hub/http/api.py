@@ -98,7 +98,7 @@ async def authenticate(request: web.Request, hub: Hub, access: Access) -> Caller
         raise Refused("unauthorized", "Send the header `Authorization: Bearer <token>`.")
     if not hub.auth.is_api_key(bearer):
         if access == "user":
-            return await hub.sign_in(bearer)
+            return await hub.connections.sign_in(bearer)
         if bearer.count(".") != 2:
             raise Refused("unauthorized", "That is not the API key.")
         await hub.auth.verify(bearer)

@@ -1,4 +1,4 @@
-"""Fan-out: one pub/sub channel per session with a client on this hub, and one per connected user."""
+"""Fan-out: one pub/sub channel for each conversation with a client on this hub, and one for each connected user."""
 
 import asyncio
 from contextlib import suppress
@@ -6,49 +6,48 @@ from typing import Protocol
 
 from afterword.core.errors import Refused
 from afterword.hub.live.outlet import Outlet
-from afterword.store.notify.inbox import missed_frames
-from afterword.store.redis.pubsub import PubSub
-from afterword.store.redis.store import Store
+from afterword.live.log import Entry
+from afterword.live.pubsub import Listener
+from afterword.store.alarm import guarded
+from afterword.store.inbox import missed_frames
+from afterword.store.reading import agreed_head, read_versions
+from afterword.store.store import Store
 
-_PATROL_EVERY = 3.0
-_SEQ_STARTS = len(b'{"seq":')
+_PATROL_EVERY, _PATROL_WITHOUT_REDIS = 1.0, 0.25
+# A change may be committed a while after the time that its version bears.
+_OVERLAP_MS = 3000
+_CHECKED_AT_ONCE = 2000
 
 
 class Follower(Protocol):
-    def offer(self, seq: int, frame: bytes) -> None: ...
+    def offer(self, epoch: str, first: int, frames: list[bytes]) -> None:
+        """With no frames, it only says where the log stands."""
 
-    def resync(self) -> None:
-        """What was offered may not be the whole truth: read the log."""
+    def resync(self, *, is_outdated: bool = False) -> None:
+        """What was offered may not be the whole truth. If it `is_outdated`, the database is known to have more."""
 
 
 class SessionFeed:
-    __slots__ = ("_feeds", "channel", "followers", "heard", "partition", "quiet", "session", "user")
+    __slots__ = ("_feeds", "followers", "id", "session", "user", "version")
 
-    def __init__(self, feeds: "Feeds", user: str, session: str, channel: bytes) -> None:
+    def __init__(self, feeds: "Feeds", id: str, user: str, session: str) -> None:
         self._feeds = feeds
-        self.user, self.session, self.channel = user, session, channel
-        self.partition = feeds.store.keys.partition_of_user(user)
+        self.id, self.user, self.session = id, user, session
         self.followers: list[Follower] = []
-        self.heard = -1
-        self.quiet = True
+        self.version = -1
+        """The last that its followers have been told of."""
 
     def hear(self, message: bytes) -> None:
-        seq = int(message[_SEQ_STARTS : message.index(b",")])
-        last, self.heard = self.heard, seq
-        if self.quiet:
-            self.quiet = False
-            self._feeds.active.add(self)
-        if seq == 0 or (seq != last + 1 and last != -1):
-            # Numbering that jumps or starts again: an erasure, or a failover that we heard from a replica.
-            self.resync()
+        epoch, _, value = message.partition(b" ")
+        entry = Entry.parse(value)
+        frames, name = entry.frames(), epoch.decode()
+        if entry.version > self.version:
+            self.version = entry.version
         for follower in self.followers:
-            follower.offer(seq, message)
+            follower.offer(name, entry.first, frames)
 
     def missed(self) -> None:
-        self.heard = -1
-        self.resync()
-
-    def resync(self) -> None:
+        self._feeds.unchecked.add(self.id)
         for follower in self.followers:
             follower.resync()
 
@@ -76,36 +75,40 @@ class UserFeed:
 
 class Feeds:
     def __init__(self, store: Store) -> None:
-        self.store = store
-        self.pubsub = PubSub(store)
-        self.active: set[SessionFeed] = set()
-        """Those that may have a live run."""
-        self.stale_inboxes: set[UserFeed] = set()
-        self.sessions: dict[bytes, SessionFeed] = {}
+        assert store.logs and store.redis
+        self.store, self.logs, self._redis = store, store.logs, store.redis
+        self.sessions: dict[str, SessionFeed] = {}
         self.users: dict[str, UserFeed] = {}
+        self.unchecked: set[str] = set()
+        """Conversations whose log has been believed without asking the database."""
+        self.stale_inboxes: set[UserFeed] = set()
+        self._patrolled_at = store.now()
+        self._repairs: dict[str, asyncio.Task[None]] = {}
 
     def follow(self, user: str, session: str, follower: Follower) -> SessionFeed:
-        """Await `pubsub.confirm` before the first read of the log, so that nothing falls between the two."""
-        channel = self.store.keys.channel(user, session).encode()
-        feed = self.sessions.get(channel)
-        if feed is None:
-            feed = self.sessions[channel] = SessionFeed(self, user, session, channel)
-            self.pubsub.listen(feed.partition, channel, feed)
+        """Await `confirm` before the first read of the log, so that nothing falls between the two."""
+        id = self.store.conversation_id(user, session)
+        if (feed := self.sessions.get(id)) is None:
+            feed = self.sessions[id] = SessionFeed(self, id, user, session)
+            self._listen(id, feed)
         feed.followers.append(follower)
         return feed
+
+    async def confirm(self, feed: SessionFeed) -> None:
+        with suppress(Refused):  # when the link is back, the feed is told that it has missed something
+            await self.logs.channel(feed.id)[0].subscriber.confirm()
 
     def unfollow(self, feed: SessionFeed, follower: Follower) -> None:
         feed.followers.remove(follower)
         if not feed.followers:
-            del self.sessions[feed.channel]
-            self.active.discard(feed)
-            self.pubsub.leave(feed.partition, feed.channel)
+            del self.sessions[feed.id]
+            self.unchecked.discard(feed.id)
+            self._leave(feed.id)
 
     def connect(self, user: str, outlet: Outlet) -> None:
-        feed = self.users.get(user)
-        if feed is None:
+        if (feed := self.users.get(user)) is None:
             feed = self.users[user] = UserFeed(self, user)
-            self.pubsub.listen(*self._user_channel(user), feed)
+            self._listen(self.store.user_key(user), feed)
         feed.outlets.append(outlet)
 
     def disconnect(self, user: str, outlet: Outlet) -> None:
@@ -114,7 +117,7 @@ class Feeds:
         if not feed.outlets:
             del self.users[user]
             self.stale_inboxes.discard(feed)
-            self.pubsub.leave(*self._user_channel(user))
+            self._leave(self.store.user_key(user))
 
     def check_room(self, user: str) -> None:
         limit = self.store.config.max_sockets_per_user
@@ -122,20 +125,43 @@ class Feeds:
             raise Refused("rate_limited", f"This user already has {limit} connections to this hub.")
 
     async def patrol(self) -> None:
-        """Re-reads sessions that have gone quiet: a lost last message leaves no gap to notice."""
+        """Finds the changes that the log never heard of: their process died, or Redis is away."""
         while True:
-            await asyncio.sleep(_PATROL_EVERY)
-            for feed in list(self.active):
-                if feed.quiet:
-                    self.active.discard(feed)  # a read that finds a live run puts it back
-                    feed.resync()
-                feed.quiet = True
-            with suppress(Refused):
-                for inbox in list(self.stale_inboxes):
-                    frames = await missed_frames(self.store, inbox.user)
-                    self.stale_inboxes.discard(inbox)
-                    for frame in frames:
-                        inbox.hear(frame)
+            await asyncio.sleep(_PATROL_EVERY if self._redis.is_up else _PATROL_WITHOUT_REDIS)
+            await guarded(self._compare_versions)
 
-    def _user_channel(self, user: str) -> tuple[int, bytes]:
-        return self.store.keys.partition_of_user(user), self.store.keys.channel(user).encode()
+    async def refresh_inboxes(self) -> None:
+        for inbox in list(self.stale_inboxes):
+            frames = await missed_frames(self.store, self.store.user_key(inbox.user))
+            self.stale_inboxes.discard(inbox)
+            for frame in frames:
+                inbox.hear(frame)
+
+    async def _compare_versions(self) -> None:
+        now, told = self.store.now(), {id: self.sessions[id].version for id in list(self.unchecked)[:_CHECKED_AT_ONCE]}
+        since = int(self._patrolled_at * 1000) - _OVERLAP_MS
+        stored = await read_versions(self.store, list(told), since) if self.sessions else {}
+        self._patrolled_at = now
+        self.unchecked.difference_update(told)
+        for id, version in stored.items():
+            feed = self.sessions.get(id)
+            if feed and id not in self._repairs and (version > feed.version or version < told.get(id, 0)):
+                self._repairs[id] = asyncio.create_task(self._repair(feed, version))
+
+    async def _repair(self, feed: SessionFeed, version: int) -> None:
+        is_erased = version < feed.version
+        with suppress(Refused):
+            await agreed_head(self.store, feed.id, version)
+        del self._repairs[feed.id]
+        if is_erased or feed.version < version:  # or else it was only on its way
+            feed.version = version
+            for follower in feed.followers:
+                follower.resync(is_outdated=True)
+
+    def _listen(self, digest: str, listener: Listener) -> None:
+        lane, channel = self.logs.channel(digest)
+        lane.subscriber.listen(channel, listener)
+
+    def _leave(self, digest: str) -> None:
+        lane, channel = self.logs.channel(digest)
+        lane.subscriber.leave(channel)

@@ -1,5 +1,7 @@
 """The WebSocket protocol. A socket's requests are answered one at a time, in order."""
 
+from afterword.hub.connections import Close
+from afterword.store import runs
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
@@ -26,14 +28,6 @@ _HELLO_BYTES = 64 * 1024
 _PING, _PONG = b"\x89\x00", 0x8A
 Frame = dict[str, Any]
 log = structlog.get_logger()
-
-
-class Close(IntEnum):
-    RECONNECT = 4000
-    TOKEN_EXPIRED = 4001
-    NO_HELLO = 4002
-    TOO_MANY_SOCKETS = 4004
-    BAD_TOKEN = 4100
 
 
 async def open_socket(
@@ -95,10 +89,10 @@ class _Connection:
         self._owes_pong = self._busy = False
         self._alarm = 0
         self._sleep()
-        hub.hold(self._close)
+        hub.connections.hold(self._close)
 
     async def release(self) -> None:
-        self._hub.connections.discard(self._close)
+        self._hub.connections.let_go(self._close)
         self._close_output()
         self._outlet.let_go()
         if self._closing is not None:
@@ -156,7 +150,7 @@ class _Connection:
     async def hello(self, frame: Frame) -> Frame | None:
         feeds = self._hub.feeds
         try:
-            caller = await self._hub.sign_in(validate(requests.Hello, frame).token)
+            caller = await self._hub.connections.sign_in(validate(requests.Hello, frame).token)
             if self._caller is None:
                 feeds.check_room(caller.user)
         except Refused as refusal:
@@ -173,6 +167,7 @@ class _Connection:
         elif self._caller.user != caller.user:
             raise Refused("forbidden", "A socket can't change its user.")
         self._caller = caller
+        self._hub.connections.hold(self._close, caller)
         self._closes_at = caller.expires_at
         self._sleep()
         return {"user": caller.user, "heartbeat": self._hub.config.heartbeat}
@@ -216,20 +211,20 @@ class _Connection:
         return {}
 
     async def cancel(self, frame: Frame) -> Frame:
-        await self._hub.runs.cancel(validate(requests.AboutRun, frame).run, self._user)
+        await runs.cancel(self._hub.store, validate(requests.AboutRun, frame).run, self._user)
         return {}
 
     async def detach(self, frame: Frame) -> Frame:
-        await self._hub.runs.detach(validate(requests.AboutRun, frame).run, self._user)
+        await runs.detach(self._hub.store, validate(requests.AboutRun, frame).run, self._user)
         return {}
 
     async def seen(self, frame: Frame) -> Frame:
-        await self._hub.runs.seen(validate(requests.AboutRun, frame).run, self._user)
+        await runs.mark_seen(self._hub.store, validate(requests.AboutRun, frame).run, self._user)
         return {}
 
     async def answer(self, frame: Frame) -> Frame:
         answer = validate(requests.Answer, frame)
-        await self._hub.runs.answer(answer.run, self._user, answer.question, answer.value)
+        await runs.answer(self._hub.store, answer.run, self._user, answer.question, answer.value)
         return {}
 
     async def ping(self, frame: Frame) -> Frame:

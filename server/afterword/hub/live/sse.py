@@ -44,17 +44,17 @@ class EventStream(TransportOutlet):
         loop = asyncio.get_running_loop()
         over: asyncio.Future[None] = loop.create_future()
 
-        def end() -> None:
+        def end(*_: object) -> None:
             if not over.done():
                 over.set_result(None)
 
         expiry = loop.call_later(min(self._caller.expires_at - time.time(), 1e8), end)
         heartbeat = asyncio.create_task(self._beat())
-        self._hub.hold(end)
+        self._hub.connections.hold(end, self._caller)
         try:
             yield over
         finally:
-            self._hub.connections.discard(end)
+            self._hub.connections.let_go(end)
             expiry.cancel()
             heartbeat.cancel()
             self.let_go()

@@ -1,51 +1,62 @@
-"""One reader's place in one session's log."""
+"""One reader's place in one conversation's log."""
 
 import asyncio
+from contextlib import suppress
+from typing import NamedTuple
 
 import orjson
 from prometheus_client import Counter
 
 from afterword.core.errors import Refused
-from afterword.core.runs.run import Snapshot
 from afterword.hub.live.feeds import Feeds
 from afterword.hub.live.outlet import Outlet
-from afterword.store.redis.store import patiently
-from afterword.store.sessions.log import LogPage, read_log, read_snapshot
+from afterword.store.reading import Reading, take_snapshot
+from afterword.store.store import patiently
 
 _AFTER_A_FAULT = 5.0
+
 RESUMES = Counter("afterword_resumes", "Subscriptions, by how they began.", ["by"])
+
+
+class LogPage(NamedTuple):
+    epoch: str
+    seq: int
+    """The log's last, which may lie beyond this page."""
+    version: int
+    frames: list[bytes]
 
 
 class Subscription:
     """Sends each event once and in order, or a snapshot where that can't be done.
 
-    While live, it passes on what pub/sub offers. On any doubt it stops doing so and reads the log instead,
-    until it has reached the highest seq offered.
+    While live, it passes on what pub/sub offers. On any doubt it stops doing so and reads the log instead, until it
+    has reached the highest seq offered. With no log to be had, it sends a snapshot whenever the database has more.
     """
 
-    __slots__ = ("_doubt", "_feed", "_feeds", "_live", "_offered", "_outlet", "_task", "epoch", "seq")
+    __slots__ = ("_doubt", "_feed", "_feeds", "_live", "_offered", "_outdated", "_outlet", "_task", "epoch", "seq")
 
     def __init__(self, feeds: Feeds, outlet: Outlet, user: str, session: str) -> None:
         self._feeds = feeds
         self._outlet = outlet
         self._live = self._doubt = False
-        self._offered = 0
+        self._outdated = True
+        self._offered: tuple[str, int] | None = None
         self._task: asyncio.Task[None] | None = None
         self.epoch, self.seq = "", 0
         self._feed = feeds.follow(user, session, self)
 
-    async def prepare(self, epoch: str | None = None, after: int | None = None) -> LogPage | Snapshot:
+    async def prepare(self, epoch: str | None = None, after: int | None = None) -> LogPage | Reading:
         """Reads what the reader is owed, and sends nothing until `start`."""
-        await self._feeds.pubsub.confirm(self._feed.partition)
+        await self._feeds.confirm(self._feed)
         has_cursor = epoch is not None and after is not None
-        self.epoch, self.seq = epoch or "", after or 0
-        first = await (self._read() if has_cursor else self._read_snapshot())
-        RESUMES.labels(
-            "cursor" if isinstance(first, LogPage) else "snapshot" if has_cursor else "fresh"
-        ).inc()
+        self.epoch, self.seq = epoch if epoch and has_cursor else "", after or 0
+        first = await self._read()
+        if isinstance(first, LogPage):
+            self._feeds.unchecked.add(self._feed.id)
+        RESUMES.labels("cursor" if isinstance(first, LogPage) else "snapshot" if has_cursor else "fresh").inc()
         return first
 
-    def start(self, first: LogPage | Snapshot) -> None:
+    def start(self, first: LogPage | Reading) -> None:
         self._live = self._deliver(first)
         if not self._live:
             self._task = asyncio.create_task(self._catch_up())
@@ -56,18 +67,20 @@ class Subscription:
         if self._task is not None:
             self._task.cancel()
 
-    def offer(self, seq: int, frame: bytes) -> None:
+    def offer(self, epoch: str, first: int, frames: list[bytes]) -> None:
         if not self._live:
-            self._offered = seq
-        elif seq == self.seq + 1:
-            self.seq = seq
-            if not self._outlet.send(frame, self.epoch, seq):
-                self.resync()
-        elif seq > self.seq:
+            self._offered = epoch, first + len(frames) - 1
+        elif epoch != self.epoch or first > self.seq + 1:
             self.resync()
+        else:
+            for frame in frames[self.seq + 1 - first :]:
+                self.seq += 1
+                if not self._outlet.send(frame, epoch, self.seq):
+                    return self.resync()
+        return None
 
-    def resync(self) -> None:
-        self._doubt = True
+    def resync(self, *, is_outdated: bool = False) -> None:
+        self._doubt, self._outdated = True, self._outdated or is_outdated
         if self._live:
             self._live = False
             self._task = asyncio.create_task(self._catch_up())
@@ -83,33 +96,39 @@ class Subscription:
                 self._live, self._task = True, None
                 return
 
-    async def _read(self) -> LogPage | Snapshot:
-        self._doubt, self._offered = False, 0
-        page = await read_log(self._feeds.store, self._feed.user, self._feed.session, self.epoch, self.seq)
-        return await self._read_snapshot() if page.frames is None else page
+    async def _read(self) -> LogPage | Reading:
+        self._doubt, self._offered, feed = False, None, self._feed
+        page = None if self._outdated else LogPage(self.epoch, self.seq, feed.version, [])
+        with suppress(Refused):
+            page = await self._read_log() if self.epoch else None
+        return page or await take_snapshot(self._feeds.store, feed.user, feed.session)
 
-    async def _read_snapshot(self) -> Snapshot:
-        return await read_snapshot(self._feeds.store, self._feed.user, self._feed.session)
+    async def _read_log(self) -> LogPage | None:
+        logs, id = self._feeds.logs, self._feed.id
+        if (head := await logs.look(id)) is None or head.epoch != self.epoch:
+            self._outdated = True
+            return None
+        frames = await logs.frames_after(id, head, self.seq)
+        return None if frames is None else LogPage(head.epoch, head.seq, head.version, frames)
 
-    def _deliver(self, read: LogPage | Snapshot) -> bool:
+    def _deliver(self, read: LogPage | Reading) -> bool:
         """True if the reader now has everything, and room for more."""
         if isinstance(read, LogPage):
-            last, has_live_run = read.seq, read.live
-            for frame in read.frames or ():
+            last = read.seq
+            for frame in read.frames:
                 self.seq += 1
                 self._outlet.send(frame, self.epoch, self.seq)
         else:
-            last, has_live_run = read["seq"], any(run["ended_at"] is None for run in read["runs"])
-            self.epoch, self.seq = read["epoch"], last
-            self._outlet.send(orjson.dumps(read), self.epoch, last)
-        if self._feed.heard == -1:
-            self._feed.heard = last  # so that numbering which starts again is noticed at its first event
-        if has_live_run:
-            self._feeds.active.add(self._feed)
-        return self.seq >= max(last, self._offered) and not self._doubt and not self._outlet.is_behind
+            self.epoch, self.seq = read.snapshot["epoch"], (last := read.snapshot["seq"])
+            self._outlet.send(orjson.dumps(read.snapshot), self.epoch, last)
+        if self._feed.version == -1:
+            self._feed.version = read.version
+        self._outdated = self._outdated and self._doubt
+        epoch, offered = self._offered or (self.epoch, 0)
+        return epoch == self.epoch and self.seq >= max(last, offered) and not (self._doubt or self._outlet.is_behind)
 
 
-def position(first: LogPage | Snapshot) -> dict[str, str | int]:
+def position(first: LogPage | Reading) -> dict[str, str | int]:
     if isinstance(first, LogPage):
         return {"epoch": first.epoch, "seq": first.seq}
-    return {"epoch": first["epoch"], "seq": first["seq"]}
+    return {"epoch": first.snapshot["epoch"], "seq": first.snapshot["seq"]}

@@ -1,11 +1,11 @@
 """Being on a session without reading its events: for long polls, and for a socket that only submitted."""
 
+from afterword.store.reading import read_run
 import asyncio
 from contextlib import closing, suppress
 
 from afterword.core.runs.run import RunObject
 from afterword.hub.live.feeds import Feeds
-from afterword.store.sessions.log import read_run
 
 _READ_AT_LEAST_EVERY = 5.0
 
@@ -19,11 +19,11 @@ class Watch:
     def close(self) -> None:
         self._feeds.unfollow(self.feed, self)
 
-    def offer(self, seq: int, frame: bytes) -> None:
-        if b'"run.ended"' in frame:
+    def offer(self, epoch: str, first: int, frames: list[bytes]) -> None:
+        if not frames or any(b'"run.ended"' in frame for frame in frames):
             self.maybe_ended.set()
 
-    def resync(self) -> None:
+    def resync(self, *, is_outdated: bool = False) -> None:
         self.maybe_ended.set()
 
 
@@ -32,7 +32,7 @@ async def wait_for_end(feeds: Feeds, user: str, run: RunObject, seconds: float) 
     loop = asyncio.get_running_loop()
     until = loop.time() + seconds
     with closing(Watch(feeds, user, run["session"])) as watch:
-        await feeds.pubsub.confirm(watch.feed.partition)
+        await feeds.confirm(watch.feed)
         while True:
             watch.maybe_ended.clear()
             run = await read_run(feeds.store, run["id"], user)

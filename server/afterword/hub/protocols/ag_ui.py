@@ -1,5 +1,6 @@
 """AG-UI: the route that `HttpAgent` posts to, and a thread's earlier messages."""
 
+from afterword.store import runs
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
@@ -104,6 +105,6 @@ async def _resume(chat: Chat, body: RunAgentInput) -> Place | None:
     if entry.status == "resolved":
         await chat.answer(run, question, value)
     elif question["state"] == "open":
-        await chat.hub.runs.cancel(run["id"], chat.caller.user)
+        await runs.cancel(chat.hub.store, run["id"], chat.caller.user)
     asks_anew = any(last.role == "user" and last.id != message_id(run) for last in body.messages[-1:])
     return None if asks_anew else Place(run["id"])

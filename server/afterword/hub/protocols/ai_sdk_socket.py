@@ -1,5 +1,7 @@
 """The AI SDK's `WebSocketChatTransport`: many requests on one socket, each with its own token."""
 
+from afterword.hub.connections import Close
+from afterword.store import runs
 import asyncio
 import itertools
 import time
@@ -19,7 +21,7 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, authenticate
 from afterword.hub.hub import Hub
 from afterword.hub.live.outlet import JsonSocketOutlet
-from afterword.hub.live.socket import Close, open_socket, parse_frame
+from afterword.hub.live.socket import open_socket, parse_frame
 from afterword.hub.protocols.ai_sdk import ChatRequest
 from afterword.hub.protocols.ai_sdk_chunks import Chunks
 from afterword.hub.protocols.chats import Chat, Options, Place
@@ -91,10 +93,10 @@ class _Connection:
         self._user: str | None = None
         self._held = ExitStack()
         self._alarm = self._loop.call_later(hub.config.hello_timeout, self._close, Close.NO_HELLO)
-        hub.hold(self._close)
+        hub.connections.hold(self._close)
 
     async def release(self) -> None:
-        self._hub.connections.discard(self._close)
+        self._hub.connections.let_go(self._close)
         self._alarm.cancel()
         self._held.close()
         self._wire.let_go()
@@ -159,6 +161,7 @@ class _Connection:
             self._user = caller.user
         elif self._user != caller.user:
             raise Refused("forbidden", "A socket can't change its user. Call the transport's close() first.")
+        self._hub.connections.hold(self._close, caller)
         self._alarm.cancel()
         self._alarm = self._loop.call_later(
             min(caller.expires_at - time.time(), 1e8), self._close, Close.TOKEN_EXPIRED
@@ -205,7 +208,7 @@ class _Connection:
     def _cancel(self, reading: _Reading) -> None:
         async def cancel() -> None:
             with suppress(Refused):  # an abort has no reply
-                await self._hub.runs.cancel(reading.run, reading.chat.caller.user)
+                await runs.cancel(self._hub.store, reading.run, reading.chat.caller.user)
 
         task = self._spawn(cancel())
         self._canceling.add(task)

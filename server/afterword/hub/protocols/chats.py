@@ -1,5 +1,9 @@
 """What the protocols ask of a session: start a run, find the one to resume, stop."""
 
+from afterword.store import files
+from afterword.store.reading import where_log_stands, read_run, read_snapshot
+from afterword.store.runs import answer, cancel
+from afterword.store.settings import find_agent
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,14 +19,13 @@ from afterword.core.runs.parts import Part, QuestionPart
 from afterword.core.runs.run import RunObject
 from afterword.core.text.texts import Texts
 from afterword.core.wire.requests import AboutSession, Name, NewRun, Request, validate
-from afterword.hub.attachments import store_data_url
+from afterword.hub.protocols.data_urls import store_data_url
 from afterword.hub.auth import Caller
 from afterword.hub.hub import Hub
 from afterword.hub.protocols.branches import Branches, Page
 from afterword.hub.protocols.file_links import file_at, link_to
 from afterword.hub.protocols.messages import Message, caption, last_question, within
 from afterword.hub.protocols.questions import find_question
-from afterword.store.sessions.log import read_log, read_run, read_snapshot
 
 _LOCALE_LENGTH = 64
 _MOST_ATTACHMENTS = 100
@@ -89,7 +92,7 @@ class Chat:
         if question is None:
             raise Refused("bad_request", 'messages: there is none with the role "user"')
         # With a file store, the agent has the question's own attachments however large they are.
-        spared = question if store.files is None else None
+        spared = question if store.blobs is None else None
         sent = within(self.hub.config.max_body_bytes, messages, [options, self._options.context], spared)
         named = await self.find(answer) if answer else None
         replaces = (
@@ -107,7 +110,7 @@ class Chat:
             "files": await self._files_of(question),
         }
         # Reading on from here spares a snapshot.
-        before = await read_log(store, self.caller.user, self.session, None, None)
+        before = await where_log_stands(store, self.caller.user, self.session)
         accepted = await self.hub.submit(
             self.caller,
             self.session,
@@ -117,7 +120,7 @@ class Chat:
             traceparent=self._headers.get("traceparent"),
             watched=True,
         )
-        return Place(accepted.run, before.epoch, before.seq) if accepted.created else Place(accepted.run)
+        return Place(accepted.run, before.epoch, before.seq) if before and accepted.created else Place(accepted.run)
 
     async def find(self, run: str) -> RunObject | None:
         """That run, if it is one of this session."""
@@ -139,7 +142,7 @@ class Chat:
     async def answer(self, run: RunObject, question: QuestionPart, value: Any) -> None:
         """If the question has been closed meanwhile, the response goes on to show how."""
         try:
-            await self.hub.runs.answer(run["id"], self.caller.user, question["question"], value)
+            await answer(self.hub.store, run["id"], self.caller.user, question["question"], value)
         except Refused as refusal:
             if refusal.code != "conflict":
                 raise
@@ -149,14 +152,14 @@ class Chat:
         snapshot = await read_snapshot(self.hub.store, self.caller.user, self.session)
         runs = [run for run in reversed(snapshot["runs"]) if run["agent"] == self.agent]
         if not runs:
-            await self.hub.agents.find(self.agent)  # a mistyped name must not pass for a stop
+            await find_agent(self.hub.store, self.agent)  # a mistyped name must not pass for a stop
         return runs
 
     async def history(self, page: Page) -> tuple[list[RunObject], bool]:
         """With other agents' runs and outside jobs, since those are part of the conversation."""
         runs, has_more = await self._branches.newest(page)
         if all(run["agent"] != self.agent for run in runs):
-            await self.hub.agents.find(self.agent)
+            await find_agent(self.hub.store, self.agent)
         return runs, has_more
 
     async def to_resume(self, wanted: str | None) -> Place | None:
@@ -165,7 +168,7 @@ class Chat:
             found = await self.find(wanted)
             if found and found["agent"] == self.agent and not found["expired"]:
                 return Place(wanted)
-            await self.hub.agents.find(self.agent)
+            await find_agent(self.hub.store, self.agent)
             return None
         for age, run in enumerate(await self.runs()):
             missed = age == 0 and not (run["seen"] or run["expired"] or run["state"] == "canceled")
@@ -178,14 +181,14 @@ class Chat:
         canceled = []
         for age, run in enumerate(await self.runs()):
             if run["ended_at"] is None and (age == 0 or not run["detached"]):
-                await self.hub.runs.cancel(run["id"], self.caller.user)
+                await cancel(self.hub.store, run["id"], self.caller.user)
                 canceled.append(run["id"])
         return {"canceled": canceled}
 
     def explain(self, run: RunObject) -> str:
         """Why a run failed or timed out, in the user's language."""
         outcome = "worker_lost" if run["cause"] == "worker_lost" else run["state"]
-        return run["error"] or _texts(self.hub.config.messages).get(f"outcome_{outcome}", self._locale)
+        return run["error"] or self.hub.store.texts.get(f"outcome_{outcome}", self._locale)
 
     def link_to(self, file: str) -> str:
         return link_to(file, self.caller.user, self._origin, self.hub.config)
@@ -193,7 +196,7 @@ class Chat:
     async def _files_of(self, question: Message) -> list[str]:
         """Data URLs are stored, and the hub's own addresses name their files. No other address is fetched."""
         store, attachments = self.hub.store, question.attachments
-        if store.files is None:
+        if store.blobs is None:
             return []
         if len(attachments) > _MOST_ATTACHMENTS:
             raise Refused("too_large", f"A message may have {_MOST_ATTACHMENTS} attachments at most.")
@@ -202,8 +205,3 @@ class Chat:
             for it in attachments
         ]
         return [file for file in files if file]
-
-
-@cache
-def _texts(overrides: Path | None) -> Texts:
-    return Texts.load(overrides)

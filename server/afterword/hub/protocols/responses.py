@@ -1,5 +1,6 @@
 """Carrying one run from its session's log to one response."""
 
+from afterword.store import runs
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -15,8 +16,8 @@ from afterword.hub.live.sse import EventStream
 from afterword.hub.live.subscription import Subscription
 from afterword.hub.protocols.changes import Changes, Translator
 from afterword.hub.protocols.chats import Chat, Place
-from afterword.store.redis.store import patiently
-from afterword.store.sessions.log import read_run
+from afterword.store.store import patiently
+from afterword.store.reading import read_run
 
 Emit = Callable[[dict[str, Any]], object]
 
@@ -88,7 +89,7 @@ class RunReader:
             return
         if run is not None and self._end_was_taken and not run["detached"]:
             with suppress(Refused):  # at worst, the user is notified as well
-                await self._chat.hub.runs.seen(run["id"], self._chat.caller.user)
+                await runs.mark_seen(self._chat.hub.store, run["id"], self._chat.caller.user)
 
 
 class EventResponse:

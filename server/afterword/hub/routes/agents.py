@@ -3,7 +3,7 @@
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
-from afterword.store.admin.registry import remove_agent
+from afterword.store.roster import remove_agent
 
 routes = Routes()
 

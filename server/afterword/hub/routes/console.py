@@ -1,5 +1,7 @@
 """The routes behind the console's view of runs and processes."""
 
+from afterword.store.settings import list_agents
+from afterword.store import runs
 import time
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
@@ -11,13 +13,13 @@ from afterword.core.runs.run import State
 from afterword.core.wire.requests import Name
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.hub.routes.health import queue_depths
+from afterword.store.console.runs import queue_depths
 from afterword.hub.routes.sessions import Done
-from afterword.store.admin.overview import RunEntry, RunIndex, Timeline, list_runs, read_entry, read_timeline
-from afterword.store.admin.registry import list_agents, list_processes
-from afterword.store.admin.search import FoundRuns, Wanted, find_runs
-from afterword.store.admin.statistics import Hour, read_hours
-from afterword.store.admin.timeouts import read_timeouts
+from afterword.store.console.runs import RunEntry, RunIndex, Timeline, list_runs, read_entry, read_timeline
+from afterword.store.roster import list_processes
+from afterword.store.console.runs import FoundRuns, Wanted, find_runs
+from afterword.store.console.statistics import Hour, read_hours
+from afterword.store.settings import read_timeouts
 
 routes = Routes()
 
@@ -67,15 +69,15 @@ async def get_overview(hub: Hub, query: Size) -> Overview:
             }
             for spec in await list_agents(hub.store)
         ],
-        "queues": await queue_depths(hub),
-        "now": time.time(),
+        "queues": await queue_depths(hub.store),
+        "now": hub.store.now(),
     }
 
 
 @routes("GET", "/v1/admin/statistics", "operator")
 async def get_statistics(hub: Hub) -> Statistics:
     """For each of the last 24 hours: how runs ended, the time to their first text, and their tokens."""
-    return {"hours": await read_hours(hub.store, time.time())}
+    return {"hours": await read_hours(hub.store)}
 
 
 @routes("GET", "/v1/admin/runs", "operator")
@@ -99,5 +101,5 @@ async def get_timeline(hub: Hub, run: str) -> Timeline:
 @routes("POST", "/v1/admin/runs/{run}/cancel", "operator")
 async def cancel_any_run(hub: Hub, run: str) -> Done:
     """Stops any user's run."""
-    await hub.runs.cancel(run, None)
+    await runs.cancel(hub.store, run, None)
     return {"ok": True}

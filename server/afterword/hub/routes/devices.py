@@ -10,8 +10,8 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
-from afterword.store.notify import devices
-from afterword.store.notify.devices import Device
+from afterword.store import profiles
+from afterword.store.profiles import Device
 
 routes = Routes()
 
@@ -27,7 +27,7 @@ async def list_devices(hub: Hub, caller: Caller) -> DeviceList:
     key = hub.config.web_push_key
     return {
         "public_key": key and public_push_key(key),
-        "devices": await devices.list_devices(hub.store, caller.user),
+        "devices": await profiles.list_devices(hub.store, caller.user),
     }
 
 
@@ -38,13 +38,13 @@ async def add_device(hub: Hub, caller: Caller, body: Subscription) -> Device:
         raise Refused("forbidden", "Web Push is off here. AFTERWORD_PUSH_KEY turns it on.")
     if not body.is_at(hub.config.push_hosts):
         raise Refused("bad_request", f"endpoint: {body.origin} is not in AFTERWORD_PUSH_HOSTS.")
-    return await devices.add_device(hub.store, caller.user, body)
+    return await profiles.add_device(hub.store, caller.user, body)
 
 
 @routes("DELETE", "/v1/devices/{device}")
 async def remove_device(hub: Hub, caller: Caller, device: str) -> Done:
     """Stops pushes to this browser. A repeat changes nothing."""
-    await devices.remove_device(hub.store, caller.user, device)
+    await profiles.remove_device(hub.store, caller.user, device)
     return {"ok": True}
 
 

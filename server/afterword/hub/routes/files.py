@@ -16,7 +16,7 @@ from afterword.files.attachments import UNKNOWN_TYPE, file_name, media_type_of
 from afterword.core.errors import Refused
 from afterword.core.limits import MIB
 from afterword.core.runs.parts import FileEntry
-from afterword.hub.attachments import file_store
+from afterword.store import files
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.http.streaming import send_stream
@@ -47,26 +47,25 @@ class Upload(BaseModel):
 @routes("POST", "/v1/files", takes=UNKNOWN_TYPE)
 async def upload_file(request: web.Request, hub: Hub, caller: Caller, query: Upload) -> FileEntry:
     """Stores the body as a file of the request's Content-Type. It expires unless a submit's `files` names it."""
-    files, name = file_store(hub.store), file_name(query.name)
+    files.blobs_of(hub.store)
+    name = file_name(query.name)
     declared = request.headers.get("Content-Type", "").lower()
     if declared.startswith("multipart/form-data"):
         raise Refused("bad_request", "Send the file itself as the body, and not a form.")
     media_type = media_type_of(name, None if declared.startswith(_SAYS_NOTHING) else declared)
     # By way of the disk, so that a slow or broken upload leaves nothing half done in the store.
     with _counting(caller.user), tempfile.TemporaryFile() as spool:
-        await files.check_room(caller.user, request.content_length or 0)
+        await files.check_room(hub.store, caller.user, request.content_length or 0)
         async for chunk in _body(request, hub.config.stall_timeout):
-            files.check_size(spool.tell() + len(chunk))
+            files.check_size(hub.store, spool.tell() + len(chunk))
             await _write(spool, chunk)
-        return await files.add_stream(caller.user, name, media_type, spool)
+        return await files.add_stream(hub.store, caller.user, name, media_type, spool)
 
 
 @routes("GET", "/v1/files/{file}", replies={200: "*/*"})
 async def download_file(request: web.Request, hub: Hub, caller: Caller, file: str) -> web.StreamResponse:
     """The file's bytes, as a download."""
-    if hub.store.files is None:
-        raise Refused("not_found", "There is no such file.")
-    entry = await hub.store.files.describe(caller.user, file)
+    entry, content = await files.open_file(hub.store, caller.user, file)
     headers = {
         **_NOT_A_PAGE,
         "Content-Type": entry["media_type"] if _INERT_TYPE.fullmatch(entry["media_type"]) else UNKNOWN_TYPE,
@@ -74,7 +73,7 @@ async def download_file(request: web.Request, hub: Hub, caller: Caller, file: st
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(entry['name'], safe='')}",
     }
     return await send_stream(
-        request, headers, hub.store.files.stream(caller.user, file), hub.config.stall_timeout
+        request, headers, content, hub.config.stall_timeout
     )
 
 

@@ -1,5 +1,6 @@
 """Liveness, readiness and metrics."""
 
+from afterword.store.console.runs import queue_depths
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,13 +16,11 @@ from afterword.core.errors import Refused
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
-from afterword.store.admin.registry import list_agents
-from afterword.live.checks import require_writable, risks
-from afterword.store.runs import queue
+from afterword.live.checks import risks
 
 CONNECTIONS = Gauge("afterword_connections", "Open sockets, event streams and long polls.")
 SESSIONS = Gauge("afterword_sessions_followed", "Sessions with a client on this hub.")
-_SCRAPE_PATIENCE = 2.0
+_SCRAPE_PATIENCE = _GLANCE = 2.0
 routes = Routes()
 
 
@@ -38,15 +37,15 @@ async def healthz() -> Done:
 
 @routes("GET", "/readyz", "anyone")
 async def readyz(hub: Hub) -> Ready:
-    """Redis takes writes, and this hub hears what is published. An error or a warning says what to do."""
-    if hub.leaving:
+    """This hub can take questions, which needs the database. A warning says what is wrong with Redis."""
+    if hub.connections.leaving:
         raise Refused("unavailable", "This hub is shutting down.")
-    await require_writable(hub.store)
-    warnings = await risks(hub.store)
-    if hub.store.database and hub.store.database.trouble:
-        warnings.append("The database is unavailable, and the log says why. Live runs go on meanwhile.")
-    if not hub.feeds.pubsub.ready:
-        raise Refused("unavailable", " ".join(["The pub/sub link to Redis is down.", *warnings]))
+    assert hub.store.redis
+    try:
+        async with asyncio.timeout(_GLANCE):
+            warnings, _ = await asyncio.gather(risks(hub.store.redis), hub.store.database.fetch("SELECT 1"))
+    except TimeoutError:
+        raise Refused("unavailable", "The database is unavailable.") from None
     return {"ok": True, "warnings": warnings} if warnings else {"ok": True}
 
 
@@ -58,13 +57,13 @@ async def metrics() -> web.Response:
 
 
 def export_gauges(hub: Hub) -> None:
-    CONNECTIONS.set_function(lambda: len(hub.connections))
+    CONNECTIONS.set_function(lambda: len(hub.connections.open))
     SESSIONS.set_function(lambda: len(hub.feeds.sessions))
     _QUEUE_DEPTH.source = hub, asyncio.get_running_loop()
 
 
 class _QueueDepth(Collector):
-    """Asks Redis at each scrape. A scrape has a thread of its own, whichever port it comes to."""
+    """Asks the database at each scrape. A scrape has a thread of its own, whichever port it comes to."""
 
     source: tuple[Hub, asyncio.AbstractEventLoop] | None = None
 
@@ -73,7 +72,7 @@ class _QueueDepth(Collector):
         if self.source and self.source[1].is_running():
             hub, loop = self.source
             with suppress(Refused, TimeoutError):
-                depths = asyncio.run_coroutine_threadsafe(queue_depths(hub), loop).result(_SCRAPE_PATIENCE)
+                depths = asyncio.run_coroutine_threadsafe(queue_depths(hub.store), loop).result(_SCRAPE_PATIENCE)
                 for agent, depth in depths.items():
                     gauge.add_metric([agent], depth)
         yield gauge
@@ -81,7 +80,3 @@ class _QueueDepth(Collector):
 
 _QUEUE_DEPTH = _QueueDepth()
 REGISTRY.register(_QUEUE_DEPTH)
-
-
-async def queue_depths(hub: Hub) -> dict[str, int]:
-    return await queue.depths(hub.store, [spec.name for spec in await list_agents(hub.store)])

@@ -1,5 +1,7 @@
 """The routes for what people do with their history: rename, feedback, import and export."""
 
+from afterword.store.reading import read_all
+from afterword.core.rules.accepting import PastRun
 import time
 from collections.abc import AsyncIterator
 from datetime import datetime
@@ -18,13 +20,13 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.http.streaming import send_stream
 from afterword.hub.hub import Hub
-from afterword.store.archiving.inbox import read_whole_inbox
-from afterword.store.notify.devices import list_devices
-from afterword.store.notify.profiles import read_profile
-from afterword.store.redis.store import Store
-from afterword.store.sessions import changes
-from afterword.store.sessions.listing import SessionEntry, all_runs, all_sessions
-from afterword.store.sessions.log import read_run
+from afterword.store.inbox import read_inbox
+from afterword.store.profiles import list_devices
+from afterword.store.profiles import read_profile
+from afterword.store.store import Store
+from afterword.store import runs, sessions
+from afterword.store.sessions import SessionEntry
+from afterword.store.reading import read_run
 
 _JSON_LINES = "application/x-ndjson"
 _LONGEST_COMMENT = 10_000
@@ -80,14 +82,14 @@ class Imported(TypedDict):
 @routes("PATCH", "/v1/sessions/{session}")
 async def rename_session(hub: Hub, caller: Caller, session: str, body: Rename) -> SessionEntry:
     """Gives the session another title."""
-    return await changes.rename(hub.store, caller.user, session, body.title)
+    return await sessions.rename(hub.store, caller.user, session, body.title)
 
 
 @routes("PUT", "/v1/runs/{run}/feedback")
 async def put_feedback(hub: Hub, caller: Caller, run: str, body: FeedbackBody) -> RunObject:
     """Replaces the user's feedback on the run. With no rating and no comment, it is removed."""
     feedback: Feedback = {"rating": body.rating, "comment": body.comment or None}
-    await changes.give_feedback(hub.store, run, caller.user, feedback if any(feedback.values()) else None)
+    await runs.give_feedback(hub.store, run, caller.user, feedback if any(feedback.values()) else None)
     return await read_run(hub.store, run, caller.user)
 
 
@@ -103,8 +105,8 @@ async def import_runs(hub: Hub, caller: Caller, session: str, body: Import) -> I
         if run.key in keys:
             raise Refused("bad_request", f"runs.{index}.key: an earlier run of this request has it too")
         keys.add(run.key)
-    past = [changes.PastRun(it.key, it.agent, it.input, it.text, it.timestamp) for it in body.runs]
-    ids, imported = await changes.import_runs(hub.store, caller.user, session, past)
+    past = [PastRun(it.key, it.agent, it.input, it.text, it.timestamp) for it in body.runs]
+    ids, imported = await sessions.import_runs(hub.store, caller.user, session, past)
     return {"runs": ids, "imported": imported}
 
 
@@ -120,7 +122,7 @@ async def export_user(request: web.Request, hub: Hub, caller: Caller) -> web.Str
 
 
 async def _export(store: Store, user: str) -> AsyncIterator[bytes]:
-    sessions = [entry async for entry in all_sessions(store, user)]
+    entries = await sessions.all_sessions(store, user)
     profile = await read_profile(store, user)
     about = {
         "user": user,
@@ -129,14 +131,14 @@ async def _export(store: Store, user: str) -> AsyncIterator[bytes]:
         "devices": await list_devices(store, user),
     }
     yield _lines("user", [about])
-    for entry in sessions:
+    for entry in entries:
         yield _lines("session", [entry])
-        async for runs in all_runs(store, user, entry["session"]):
-            yield _lines("run", runs)
-    inbox = await read_whole_inbox(store, user, None, 500)
+        async for page in read_all(store, user, entry["session"]):
+            yield _lines("run", page)
+    inbox = await read_inbox(store, user, None, 500)
     yield _lines("inbox", inbox["items"])
     while inbox["next"]:
-        inbox = await read_whole_inbox(store, user, inbox["next"], 500)
+        inbox = await read_inbox(store, user, inbox["next"], 500)
         yield _lines("inbox", inbox["items"])
 
 

@@ -5,7 +5,7 @@ from aiohttp import web
 from afterword.core.wire.jobs import JobBatch, Receipt
 from afterword.hub.http.api import Routes, authenticate
 from afterword.hub.hub import Hub
-from afterword.store.runs.jobs import write_batch
+from afterword.store.runs import write_batch
 
 routes = Routes()
 
@@ -14,4 +14,4 @@ routes = Routes()
 async def post_events(request: web.Request, hub: Hub, run: str, body: JobBatch) -> Receipt:
     """Adds to an outside job. A repeated batch is ignored, a skipped one refused, an empty one a heartbeat."""
     caller = await authenticate(request, hub, "backend") if "Afterword-User" in request.headers else None
-    return await write_batch(hub.runs, run, caller.user if caller else None, body)
+    return await write_batch(hub.store, run, caller.user if caller else None, body)

@@ -1,5 +1,6 @@
 """The pages behind a message's links, which need no sign-in. Mail scanners open links, so only a POST acts."""
 
+from afterword.store import runs
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -13,9 +14,9 @@ from afterword.core.notify.choices import choice_label
 from afterword.hub.http import markdown
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.store.notify import profiles
-from afterword.store.notify.links import OpenQuestion, read_answer_token
-from afterword.store.notify.profiles import Profile
+from afterword.store import profiles
+from afterword.store.profiles import OpenQuestion, read_answer_token
+from afterword.store.profiles import Profile
 
 _LONGEST_RENDERED = 20_000
 _HEADERS = {
@@ -50,11 +51,11 @@ class _Writer:
 
     def say(self, code: str, **values: object) -> str:
         return escape(
-            self.hub.runs.texts.get(code, self.locale, product=self.hub.config.product_name, **values)
+            self.hub.store.texts.get(code, self.locale, product=self.hub.config.product_name, **values)
         )
 
     def page(self, heading: str, html: str = "", status: int = 200, **values: object) -> web.Response:
-        language, title = self.hub.runs.texts.language(self.locale, heading), self.say(heading, **values)
+        language, title = self.hub.store.texts.language(self.locale, heading), self.say(heading, **values)
         text = (
             f'<!doctype html><html lang="{escape(language)}"><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width,initial-scale=1">'
@@ -86,12 +87,12 @@ async def answer_question(hub: Hub, request: web.Request, token: str) -> web.Res
         return writer.page("answer_title", _question_form(writer, asked, None) + problem, 400)
     value = choices[form["choice"]] if choices else text
     try:
-        await hub.runs.answer(asked.run, asked.profile.user, asked.question["question"], value)
+        await runs.answer(hub.store, asked.run, asked.profile.user, asked.question["question"], value)
     except Refused as refusal:
         if refusal.code not in ("conflict", "not_found"):
             raise
         return writer.page("answer_closed", status=404)
-    label = choice_label(value, hub.runs.texts, writer.locale)
+    label = choice_label(value, hub.store.texts, writer.locale)
     return writer.page("answer_done", f"<p>{writer.say('answer_done_next')}</p>", answer=label)
 
 
@@ -135,7 +136,7 @@ def _question_form(writer: _Writer, asked: OpenQuestion, picked: str | None) -> 
     options = "".join(
         f'<label dir="auto"><input type="radio" name="choice" value="{place}" required'
         f"{' checked' * (picked == str(place))}> "
-        f"{escape(choice_label(choice, writer.hub.runs.texts, writer.locale))}</label>"
+        f"{escape(choice_label(choice, writer.hub.store.texts, writer.locale))}</label>"
         for place, choice in enumerate(choices or [])
     )
     label = writer.say("answer_label")

@@ -1,5 +1,8 @@
 """The routes for the inbox, preferences, contacts and deliveries."""
 
+from afterword.store.console import deliveries
+from afterword.store.alarm import each
+from afterword.store import runs
 from typing import Annotated, Literal
 
 from aiohttp import web
@@ -14,11 +17,11 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, json_response
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
-from afterword.store.archiving.inbox import read_whole_inbox
-from afterword.store.notify import profiles, records
-from afterword.store.notify.inbox import Inbox
-from afterword.store.notify.outbox import DeliveryState
-from afterword.store.notify.records import DeliveryPage
+from afterword.store.inbox import read_inbox
+from afterword.store import profiles
+from afterword.store.inbox import Inbox
+from afterword.core.runs.run import DeliveryState
+from afterword.store.console.deliveries import DeliveryPage
 
 routes = Routes()
 
@@ -35,7 +38,7 @@ class InboxVersion(Request):
 class DeliveryFilter(BaseModel):
     state: DeliveryState | None = None
     q: Annotated[str, Field(max_length=200)] = ""
-    before: Annotated[str, Field(pattern=records.CURSOR)] | None = None
+    before: Annotated[str, Field(pattern=deliveries.CURSOR)] | None = None
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
 
 
@@ -53,7 +56,7 @@ class Resent(TypedDict):
 @routes("GET", "/v1/inbox")
 async def get_inbox(hub: Hub, caller: Caller, query: InboxPage) -> Inbox:
     """The results that the user may have missed, newest first. `before` takes the previous page's `next`."""
-    return await read_whole_inbox(hub.store, caller.user, query.before, query.limit)
+    return await read_inbox(hub.store, caller.user, query.before, query.limit)
 
 
 @routes("POST", "/v1/inbox/seen")
@@ -61,20 +64,10 @@ async def see_inbox(hub: Hub, caller: Caller, body: InboxVersion) -> Done:
     """Says `seen` for every item that the inbox had at this `version`. Later ones stay unread."""
     before: str | None = str(body.version + 1)
     while before:
-        page = await read_whole_inbox(hub.store, caller.user, before, 200)
-        for item in page["items"]:
-            if not item["seen"]:
-                await _see(hub, caller, item["run"])
+        page = await read_inbox(hub.store, caller.user, before, 200)
+        await each(*(runs.mark_seen(hub.store, it["run"], caller.user) for it in page["items"] if not it["seen"]))
         before = page["next"] if page["unread"] else None
     return {"ok": True}
-
-
-async def _see(hub: Hub, caller: Caller, run: str) -> None:
-    try:
-        await hub.runs.seen(run, caller.user)
-    except Refused as refusal:
-        if refusal.code != "not_found":  # erased meanwhile
-            raise
 
 
 @routes("GET", "/v1/preferences", replies={200: Preferences})
@@ -109,17 +102,17 @@ async def list_deliveries(hub: Hub, query: DeliveryFilter) -> DeliveryPage:
     `q` is looked for in the user, the run, the channel and the reason. `before` takes the previous page's `next`.
     """
     states = [query.state] if query.state else []
-    return await records.read_page(hub.store, states, query.limit, query.q, query.before)
+    return await deliveries.read_page(hub.store, states, query.limit, query.q, query.before)
 
 
 @routes("POST", "/v1/admin/deliveries/resend", "operator")
 async def resend_all(hub: Hub, body: Undelivered) -> Resent:
     """Makes every delivery in this state pending again, or with `q` those that the list has for it."""
-    return {"resent": await records.resend_all(hub.store, body.state, body.q or "")}
+    return {"resent": await deliveries.resend_all(hub.store, body.state, body.q or "")}
 
 
 @routes("POST", "/v1/admin/deliveries/{run}/{delivery}/resend", "operator")
 async def resend(hub: Hub, run: str, delivery: str) -> Done:
     """Makes a failed or unknown delivery pending again."""
-    await records.resend(hub.store, run, delivery)
+    await deliveries.resend(hub.store, run, delivery)
     return {"ok": True}

@@ -16,7 +16,7 @@ from afterword.hub.auth import Caller
 from afterword.hub.http import markdown
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.store.sessions.log import read_run
+from afterword.store.reading import read_run
 
 LONGEST_RENDERED = 250_000
 _PACKAGED = Path(__file__).parents[1] / "static"

@@ -1,5 +1,6 @@
 """The routes for asking an agent, and for one run."""
 
+from afterword.store import runs
 import asyncio
 import time
 from typing import Annotated
@@ -16,8 +17,8 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, json_response
 from afterword.hub.hub import Hub
 from afterword.hub.live.watch import wait_for_end
-from afterword.store.admin.registry import list_agents
-from afterword.store.sessions import log
+from afterword.store.settings import list_agents
+from afterword.store.reading import read_run
 
 _LONGEST_WAIT = 3600
 routes = Routes()
@@ -53,7 +54,7 @@ async def get_agents(hub: Hub) -> AgentList:
 async def submit(request: web.Request, hub: Hub, caller: Caller, session: str, body: NewRun) -> web.Response:
     """Asks a question. A repeated key gives the first run, with status 200."""
     accepted = await hub.submit(caller, session, body, traceparent=request.headers.get("traceparent"))
-    run = await log.read_run(hub.store, accepted.run, caller.user)
+    run = await read_run(hub.store, accepted.run, caller.user)
     return json_response(run, 202 if accepted.created else 200)
 
 
@@ -62,14 +63,14 @@ async def get_run(
     request: web.Request, hub: Hub, caller: Caller, run: str, query: Wait
 ) -> RunObject | web.StreamResponse:
     """The run. `wait` holds the response until it ends, for that many seconds at most."""
-    found = await log.read_run(hub.store, run, caller.user)
+    found = await read_run(hub.store, run, caller.user)
     if found["ended_at"] is not None or not query.wait:
         return found
     if hub.long_polls[caller.user] >= (limit := hub.config.max_sockets_per_user):
         raise Refused("rate_limited", f"This user already has {limit} long polls on this hub.")
     seconds = min(query.wait, _LONGEST_WAIT, caller.expires_at - time.time())
     waiting = asyncio.create_task(wait_for_end(hub.feeds, caller.user, found, seconds))
-    hub.hold(waiting.cancel)
+    hub.connections.hold(waiting.cancel, caller)
     hub.long_polls[caller.user] += 1
     try:
         if not (await asyncio.wait([waiting], timeout=hub.config.heartbeat))[0]:
@@ -78,7 +79,7 @@ async def get_run(
         hub.long_polls[caller.user] -= 1
         if not hub.long_polls[caller.user]:
             del hub.long_polls[caller.user]
-        hub.connections.discard(waiting.cancel)
+        hub.connections.let_go(waiting.cancel)
         waiting.cancel()
     if waiting.cancelled():
         raise Refused("unavailable", "This hub is restarting. Ask again.")
@@ -105,32 +106,32 @@ async def _keep_open(
 async def steer(hub: Hub, caller: Caller, run: str, body: SteerBody) -> RunObject:
     """Gives a live run a message. A repeated key changes nothing."""
     await hub.steer(caller, run, body)
-    return await log.read_run(hub.store, run, caller.user)
+    return await read_run(hub.store, run, caller.user)
 
 
 @routes("POST", "/v1/runs/{run}/cancel")
 async def cancel(hub: Hub, caller: Caller, run: str) -> RunObject:
     """Stops the run. After its end, this changes nothing."""
-    await hub.runs.cancel(run, caller.user)
-    return await log.read_run(hub.store, run, caller.user)
+    await runs.cancel(hub.store, run, caller.user)
+    return await read_run(hub.store, run, caller.user)
 
 
 @routes("POST", "/v1/runs/{run}/detach")
 async def detach(hub: Hub, caller: Caller, run: str) -> RunObject:
     """Moves the run to the background."""
-    await hub.runs.detach(run, caller.user)
-    return await log.read_run(hub.store, run, caller.user)
+    await runs.detach(hub.store, run, caller.user)
+    return await read_run(hub.store, run, caller.user)
 
 
 @routes("POST", "/v1/runs/{run}/seen")
 async def seen(hub: Hub, caller: Caller, run: str) -> RunObject:
     """Says that a person looked at the ended run."""
-    await hub.runs.seen(run, caller.user)
-    return await log.read_run(hub.store, run, caller.user)
+    await runs.mark_seen(hub.store, run, caller.user)
+    return await read_run(hub.store, run, caller.user)
 
 
 @routes("POST", "/v1/runs/{run}/answer")
 async def answer(hub: Hub, caller: Caller, run: str, body: AnswerBody) -> RunObject:
     """Answers the run's question. The first answer wins."""
-    await hub.runs.answer(run, caller.user, body.question, body.value)
-    return await log.read_run(hub.store, run, caller.user)
+    await runs.answer(hub.store, run, caller.user, body.question, body.value)
+    return await read_run(hub.store, run, caller.user)

@@ -1,5 +1,6 @@
 """The routes for a user's sessions."""
 
+import asyncio
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -10,15 +11,15 @@ from afterword.core.wire.requests import Name
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.store.sessions import erasure, log
-from afterword.store.sessions.listing import SessionList, search_sessions
+from afterword.store import erasure, reading
+from afterword.store.sessions import SessionList, search_sessions
 
 routes = Routes()
 
 
 class Page(BaseModel):
     before: Annotated[str, Field(max_length=4000)] | None = None
-    limit: Annotated[int, Field(ge=1, le=5000)] = log.SNAPSHOT_RUNS
+    limit: Annotated[int, Field(ge=1, le=5000)] = reading.SNAPSHOT_RUNS
 
 
 class SessionPage(Page):
@@ -45,7 +46,7 @@ async def list_sessions(hub: Hub, caller: Caller, query: SessionPage) -> Session
 @routes("GET", "/v1/sessions/{session}")
 async def get_session(hub: Hub, caller: Caller, session: str, query: RunPage) -> Snapshot:
     """The snapshot. `before` takes a run's id, and pages back."""
-    return await log.read_snapshot(hub.store, caller.user, session, before=query.before, limit=query.limit)
+    return await reading.read_snapshot(hub.store, caller.user, session, before=query.before, limit=query.limit)
 
 
 @routes("DELETE", "/v1/sessions/{session}")
@@ -57,6 +58,15 @@ async def erase_session(hub: Hub, caller: Caller, session: str) -> Done:
 
 @routes("DELETE", "/v1/user", "backend")
 async def erase_user(hub: Hub, caller: Caller) -> Done:
-    """Erases all that is stored of the user."""
-    await erasure.erase_user(hub.store, caller.user)
+    """Erases all that is stored of the user, and ends the tokens issued so far."""
+    await asyncio.shield(erasure.erase_user(hub.store, caller.user))
+    await hub.connections.look()
+    return {"ok": True}
+
+
+@routes("POST", "/v1/user/revoke", "backend")
+async def revoke_tokens(hub: Hub, caller: Caller) -> Done:
+    """Ends the user's tokens issued so far, and closes their connections on every hub."""
+    await erasure.revoke_tokens(hub.store, caller.user)
+    await hub.connections.look()
     return {"ok": True}

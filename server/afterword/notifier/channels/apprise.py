@@ -27,8 +27,8 @@ from afterword.notifier.channels.outcome import Outcome
 from afterword.notifier.channels.replies import Codes
 from afterword.notifier.message import Message
 from afterword.notifier.render import as_html, as_mail_text, as_text
-from afterword.store.notify.outbox import Needs
-from afterword.store.notify.profiles import Profile
+from afterword.core.rules.profiles import Needs
+from afterword.store.profiles import Profile
 
 _SAMPLE_EMAIL = "recipient@afterword.invalid"
 _SAMPLES = (_SAMPLE_EMAIL, "U0123456789", "+15555550123", "123456789", "a" * 30, "a" * 32, "a" * 64)

@@ -10,8 +10,8 @@ from afterword.core.config import Config
 from afterword.core.notify.contacts import Contact
 from afterword.notifier.channels.outcome import Outcome
 from afterword.notifier.message import Message
-from afterword.store.notify.outbox import Needs, Route
-from afterword.store.notify.profiles import Profile
+from afterword.core.rules.profiles import Needs, Route
+from afterword.store.profiles import Profile
 
 # NOTIFY_TIMEOUT limits each wait for the server. This many of them limit a server that drips its answer.
 _TIMEOUTS_PER_SEND = 8

@@ -8,7 +8,7 @@ from afterword.core.notify.push import PUSH
 from afterword.notifier.channels.apprise import open_channels
 from afterword.notifier.channels.channel import Channel
 from afterword.notifier.channels.push import Push
-from afterword.store.redis.store import Store
+from afterword.store.store import Store
 
 log = structlog.get_logger()
 

@@ -34,7 +34,7 @@ class Job(Output):
     def __init__(self, sender: Sender, emitter: Emitter) -> None:
         super().__init__(emitter)
         self._sender = sender
-        self.id = sender.writer.run
+        self.id = sender.run
         self._was_over = self.state != "running"
 
     @property
@@ -68,7 +68,6 @@ class Publisher:
         settings = {
             "redis_url": None if self._through_hub else self._url,
             "prefix": prefix or os.environ.get("AFTERWORD_PREFIX"),
-            "messages": os.environ.get("AFTERWORD_MESSAGES"),
         }
         self._config = validate(Config, {name: value for name, value in settings.items() if value})
 
@@ -173,7 +172,7 @@ class JobBlock:
             run, created = await persist(lambda: link.open(new), _OPENING_PATIENCE)
             sender = Sender(link, run, new.session, config.flush_interval, config.max_unconfirmed_bytes)
             await persist(sender.claim, _OPENING_PATIENCE)
-            emitter = Emitter(sender.writer, config, inherits_draft=not created)
+            emitter = Emitter(sender, config, inherits_draft=not created)
             job = Job(sender, emitter)
             ending: asyncio.Future[EndState] = asyncio.get_running_loop().create_future()
             carrying = asyncio.create_task(sender.carry(ending))

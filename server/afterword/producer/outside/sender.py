@@ -1,5 +1,7 @@
 """Carries one outside job's output over a link, and keeps its lease."""
 
+import time
+from afterword.producer.buffer import BATCH_BYTES, Buffer
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
@@ -12,8 +14,6 @@ from afterword.core.errors import Refused
 from afterword.core.runs.run import EndState
 from afterword.core.wire.jobs import Receipt
 from afterword.core.wire.requests import Submit
-from afterword.producer.writer import Writer
-from afterword.store.runs.append import Rejection
 
 # Checking in is also how a quiet job hears of a stop.
 _CHECK_EVERY = 0.5
@@ -43,10 +43,11 @@ async def persist(operation: Callable[[], Awaitable[T]], seconds: float) -> T:
         pause = min(2 * pause, _CHECK_EVERY)
 
 
-class Sender:
+class Sender(Buffer):
     """Each sender writes under its own name, so a job that is started twice never mixes two outputs."""
 
     def __init__(self, link: Link, run: str, session: str, flush_interval: float, max_held: int) -> None:
+        super().__init__(run, session, time.time, max_held)
         self._link = link
         self._name = secrets.token_hex(6)
         self._flush_interval = flush_interval
@@ -56,13 +57,12 @@ class Sender:
         self.receipt: Receipt = {"canceled": False, "state": "running", "lease": None}
         self.failure: Refused | None = None
         """Why output was lost, if it was."""
-        self.writer = Writer(self, run, session, 0, "", f"{self._name}:0", max_held)
 
-    def at_next_tick(self, writer: Writer) -> None:
+    def _at_next_tick(self) -> None:
         if self._tick is None:
             self._tick = asyncio.get_running_loop().call_later(self._flush_interval, self._due.set)
 
-    def at_once(self, writer: Writer) -> None:
+    def _at_once(self) -> None:
         self._due.set()
 
     async def claim(self) -> None:
@@ -79,11 +79,11 @@ class Sender:
                     await self._rest(outcome)
         except Refused as refusal:
             self.failure = refusal
-            self.writer.stop(Rejection(exists=True))
+            self.close()
             with suppress(Refused):  # then the lease ends it
                 await self._end("failed", patience=0)
         finally:
-            self.writer.stop(Rejection(exists=True))
+            self.close()
 
     @property
     def _may_write(self) -> bool:
@@ -99,17 +99,19 @@ class Sender:
 
     async def _send_next(self) -> bool:
         """False if there was nothing to send but a heartbeat."""
-        if self.writer.stopped.done():
+        if self.is_closed:
             raise Refused("too_large", "The job wrote more than could be sent or held.")
         self._due.clear()
         if self._tick is not None:
             self._tick.cancel()
             self._tick = None
-        batch = self.writer.next_batch()
-        events = [orjson.loads(b"{" + body) for body in batch.bodies]
-        await self._write(events, (batch.notes or {}).get("summary"))
-        self.writer.confirm()
-        return batch.following != batch.fence
+        batch = self.take()
+        await self._write(batch.events if batch else [], batch.notes.summary if batch and batch.notes else None)
+        if batch:
+            self.held -= batch.size
+            if self.has_output:
+                self._at_once() if self.held > BATCH_BYTES else self._at_next_tick()
+        return batch is not None
 
     async def _end(self, state: EndState, patience: float = float("inf")) -> None:
         await self._write([{"type": "run.ended", "state": state}], None, patience)
@@ -121,7 +123,7 @@ class Sender:
 
     async def _send(self, batch: dict[str, Any]) -> None:
         try:
-            self.receipt = await self._link.send(self.writer.run, {**batch, "writer": self._name})
+            self.receipt = await self._link.send(self.run, {**batch, "writer": self._name})
         except Refused as refusal:
             if refusal.code != "not_found":
                 raise

@@ -1,5 +1,6 @@
 """What follows a commit: the log, the users' sockets, wake-ups and counts. Any of it may be lost."""
 
+from afterword.live.advice import operators_log
 import asyncio
 from collections import Counter
 from collections.abc import Coroutine
@@ -65,7 +66,7 @@ class Announcer:
             self._hints.send(topic, text)
 
     def _count(self, run: Run) -> None:
-        if run.terms:  # not an imported one
+        if run.terms and operators_log.is_open:  # not an imported run, nor a command's trial
             ENDED.labels(run.agent, run.state, run.cause or "").inc()
             log.info("run ended", run=run.id, state=run.state, cause=run.cause)
             self._counts[f"ended:{run.state}"] += 1

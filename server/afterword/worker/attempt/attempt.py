@@ -1,5 +1,6 @@
 """One attempt at a run: its clock, its output and its journal. `Run` is its public face."""
 
+from afterword.core.runs.journal import Start
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,7 +18,6 @@ from afterword.core.runs.journal import Past
 from afterword.core.runs.run import Cause, EndState
 from afterword.core.wire.values import jsonable
 from afterword.producer.emitter import Emitter
-from afterword.store.runs.lifecycle import Start
 from afterword.worker.attempt.calls import Calls
 from afterword.worker.attempt.countdown import Countdown
 from afterword.worker.attempt.graph_nodes import GraphNodes
@@ -44,6 +44,9 @@ class Diverged(Failure):
 
 
 class Attempt:
+    run: "Run"
+    """Its driver gives it that."""
+
     def __init__(
         self,
         start: Start,
@@ -82,12 +85,6 @@ class Attempt:
         self.questions = Questions(host, self.journal, self.screen, self.clock, start.number, park)
         self._messages_read = 0
         self._looks_for_messages: Counter[str] = Counter()
-
-    @cached_property
-    def run(self) -> "Run":
-        from afterword.worker.run import Run  # it imports the tools, which import this
-
-        return Run(self)
 
     async def step(self, request: Request, call: Callable[[], Awaitable[Any]], *, wait: bool = True) -> Any:
         """The call's JSON result, from the journal if an earlier attempt has finished it."""
@@ -145,18 +142,17 @@ class Attempt:
         for name, json in saved.items():
             await self.state.save_again(name, json)
 
-    def close(self, outcome: Outcome | None) -> str | None:
-        """Takes no more output, and ends its calls. Gives the final text's opening, or None if only the log knows."""
+    def close(self, outcome: Outcome | None) -> None:
+        """Takes no more output, and ends its calls."""
         completed = outcome is not None and outcome.state == "completed"
         if completed:
             self.journal.report_divergence()
             self.calls.defer_unmade()
-        opening = self.output.close(completed=completed)
+        self.output.close(completed=completed)
         self.screen.finish(completed=completed)
         self.ended_by, self.questions.keeps_open = outcome, True
         self.clock.pause()
         self.over.set_result(None)  # also ends calls in tasks that the agent has let go of
-        return opening if self.start.number == 1 else None
 
     def _is_retracing(self) -> bool:
         """An earlier attempt went on from here to a call, a write or a question."""

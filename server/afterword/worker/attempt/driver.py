@@ -1,5 +1,7 @@
 """Driving one agent call to an outcome."""
 
+from afterword.worker.run import Run
+from afterword.core.runs.ending import Raised
 import asyncio
 import inspect
 import time
@@ -13,7 +15,7 @@ from afterword.core.errors import Failure
 from afterword.core.runs.ending import Ending
 from afterword.core.runs.events import RunStarted
 from afterword.core.wire.values import valid_text
-from afterword.worker.app import Agent
+from afterword.worker.agents import Agent
 from afterword.worker.attempt.attempt import Attempt, Outcome, current_attempt
 from afterword.worker.transcript import declared_tools
 
@@ -27,7 +29,7 @@ class Driver:
     """The agent runs in one task from start to end, as frameworks keep context variables across yields."""
 
     def __init__(self, agent: Agent, attempt: Attempt) -> None:
-        self._attempt = attempt
+        self._attempt, attempt.run = attempt, Run(attempt)
         self._task = asyncio.create_task(
             _drive(agent, attempt), name=f"agent {attempt.agent} {attempt.start.run}"
         )
@@ -48,11 +50,9 @@ class Driver:
         error = self._task.result()
         return Outcome("completed") if error is None else Outcome("failed", "agent_error", error)
 
-    def stop(self, outcome: Outcome | None) -> str | None:
-        """Gives what `Attempt.close` does."""
-        opening = self._attempt.close(outcome)
+    def stop(self, outcome: Outcome | None) -> None:
+        self._attempt.close(outcome)
         self._task.cancel()
-        return opening
 
     async def clean_up(self) -> None:
         """Gives a stopped agent time for its `finally` blocks."""
@@ -71,7 +71,7 @@ def ending_of(attempt: Attempt, outcome: Outcome) -> Ending:
     while isinstance(error, BaseExceptionGroup):  # task groups wrap what their tasks raise
         error = (error.subgroup(Failure) or error).exceptions[0]
     message = valid_text(str(error))[:_MESSAGE_LENGTH]
-    exception = orjson.dumps({"type": type(error).__name__, "message": message})
+    exception = Raised(type=type(error).__name__, message=message)
     return Ending(error=message if isinstance(error, Failure) else None, exception=exception)
 
 

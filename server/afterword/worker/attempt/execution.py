@@ -1,5 +1,12 @@
 """An attempt in a worker, from the fence to the end."""
 
+from afterword.core.rules import attempts as rules
+from afterword.producer.writers import Writers
+from afterword.store.attempts import Job, begin, read_past
+from afterword.store.store import Store, patiently
+from afterword.worker.attempt.host import Host
+from afterword.core.runs.journal import Start
+from collections.abc import Callable
 import asyncio
 import secrets
 import time
@@ -14,15 +21,10 @@ from prometheus_client import Gauge, Histogram
 from afterword.core import tracing
 from afterword.core.errors import Refused, plain_traceback
 from afterword.core.runs.journal import Past
-from afterword.producer.batcher import Batcher
 from afterword.producer.writer import Writer
-from afterword.store.redis.store import patiently
-from afterword.store.runs.journal import read_past
-from afterword.store.runs.lifecycle import Runs
-from afterword.worker.app import Agent
+from afterword.worker.agents import Agent
 from afterword.worker.attempt.attempt import Attempt, Outcome
 from afterword.worker.attempt.driver import Driver, ending_of
-from afterword.worker.attempt.redis_host import RedisHost
 from afterword.worker.places import Places
 from afterword.worker.streams.endpoints.ledger import under_way
 from afterword.worker.tools.shared import SharedTools
@@ -45,57 +47,75 @@ log = structlog.get_logger()
 class Worker:
     """What a worker's attempts share."""
 
-    runs: Runs
-    batcher: Batcher
+    store: Store
+    writers: Writers
     tools: SharedTools
     resources: Any
     hand_on: asyncio.Future[None]
     """Done when the worker is leaving and can wait no longer."""
+    waits_for_actions: bool = True
+    host: Callable[[Store, Start, Writer, Places], Host] = Host
 
 
-async def attempt_run(worker: Worker, agent: Agent, run_id: str, places: Places) -> None:
-    token, store, name = secrets.token_hex(6), worker.runs.store, agent.spec.name
-    start = await patiently(partial(worker.runs.begin, run_id, token))
-    if start is None:
-        return
-    log.info("attempt started", attempt=start.number)
-    queued_for = start.age if start.number == 1 else None
-    with (
-        RUNNING.labels(name).track_inprogress(),
-        worker.batcher.writer(run_id, start.user, start.session, f"{token}:0") as writer,
-        tracing.attempt(
-            start.traceparent,
-            run=run_id,
-            agent=name,
-            session=start.session,
-            number=start.number,
-            queued_for=queued_for,
-        ),
-    ):
-        writer.skew = start.now - time.time()
-        if start.number == 1:
-            past, accepted_at, first_text = Past(), time.monotonic() - start.age, FIRST_TEXT.labels(name)
-            writer.on_first_text = lambda: first_text.observe(time.monotonic() - accepted_at)
-        else:
-            past = await patiently(partial(read_past, store, run_id))
-        host = RedisHost(store, start, writer, places, worker.batcher.name)
-        attempt = Attempt(start, agent.spec, past, host, worker.tools, store.config, worker.resources)
-        driver = Driver(agent, attempt)
-        outcome = await driver.outcome([writer.stopped, worker.hand_on])
-        if outcome is None and not writer.stopped.done():
-            outcome = await _let_actions_finish(attempt, driver, writer)
-
-        rejection = writer.stopped.result() if writer.stopped.done() else None
-        ended_by = outcome if isinstance(outcome, Outcome) else None
-        if rejection:
-            ended_by = rejection.state and Outcome(rejection.state, rejection.cause)
-        opening = driver.stop(ended_by)
-        if ended_by and ended_by.error:
-            log.error("the agent raised", exception=plain_traceback(ended_by.error))
-        tracing.outcome(*ended_by) if ended_by else tracing.outcome("interrupted")
-        with suppress(Refused):  # erased meanwhile
-            await _conclude(worker, attempt, writer, outcome, opening)
+async def attempt_run(worker: Worker, agent: Agent, job: Job, places: Places) -> Outcome | None:
+    """How this attempt ended the run, if it did."""
+    worker.writers.tokens.add(token := secrets.token_hex(6))
+    try:
+        if (begun := await patiently(partial(begin, worker.store, job, token))) is None:
+            return None
+        start, name = begun[0], agent.spec.name
+        log.info("attempt started", attempt=start.number)
+        queued_for = start.age if start.number == 1 else None
+        with (
+            RUNNING.labels(name).track_inprogress(),
+            worker.writers.writer(*begun) as writer,
+            tracing.attempt(
+                start.traceparent, run=job.run, agent=name, session=start.session, number=start.number, queued_for=queued_for
+            ),
+        ):
+            driver, outcome = await _attempt(worker, agent, start, writer, places)
+    finally:
+        worker.writers.tokens.discard(token)
     await driver.clean_up()
+    return outcome
+
+
+async def _attempt(
+    worker: Worker, agent: Agent, start: Start, writer: Writer, places: Places
+) -> tuple[Driver, Outcome | None]:
+    store = worker.store
+    if start.number == 1:
+        past, accepted_at, first_text = Past(), time.monotonic() - start.age, FIRST_TEXT.labels(agent.spec.name)
+        writer.on_first_text = lambda: first_text.observe(time.monotonic() - accepted_at)
+    else:
+        past = await patiently(partial(read_past, store, start.run))
+    host = worker.host(store, start, writer, places)
+    attempt = Attempt(start, agent.spec, past, host, worker.tools, store.config, worker.resources)
+    driver = Driver(agent, attempt)
+    try:
+        outcome = await driver.outcome([writer.stopped, worker.hand_on])
+        if outcome is None and not writer.stopped.done() and worker.waits_for_actions:
+            outcome = await _let_actions_finish(attempt, driver, writer)
+    except asyncio.CancelledError:
+        driver.stop(None)
+        raise
+    ended_by = outcome if isinstance(outcome, Outcome) else None
+    if writer.stopped.done():
+        stopped = writer.stopped.result()
+        ended_by = stopped.outcome and Outcome(stopped.outcome, stopped.cause)
+    driver.stop(ended_by)
+    if ended_by and ended_by.error:
+        log.error("the agent raised", exception=plain_traceback(ended_by.error))
+    tracing.outcome(*ended_by) if ended_by else tracing.outcome("interrupted")
+
+    if isinstance(outcome, Outcome) and not writer.stopped.done():
+        await writer.end(partial(rules.finish, outcome=outcome.state, cause=outcome.cause, ending=ending_of(attempt, outcome)))
+    else:
+        why: rules.Reason = "lost" if writer.stopped.done() else "parking" if outcome else "leaving"
+        if not ended_by:
+            log.info(_GIVING_UP[why])
+        await writer.end(partial(rules.release, why=why))
+    return driver, ended_by
 
 
 async def _let_actions_finish(
@@ -114,35 +134,8 @@ async def _let_actions_finish(
     return outcome
 
 
-async def _conclude(
-    worker: Worker,
-    attempt: Attempt,
-    writer: Writer,
-    outcome: Outcome | Literal["parking"] | None,
-    opening: str | None,
-) -> None:
-    runs, run, whole = worker.runs, attempt.start.run, await writer.flush()
-    why: Literal["lost", "leaving", "parking"] = "lost"
-    if not whole:
-        rejection = writer.stopped.result()
-        if rejection.state or not rejection.exists:
-            return
-        if worker.hand_on.done() and rejection.fence is None:  # nobody else holds the run
-            why = "leaving"
-    elif isinstance(outcome, Outcome):
-        ending = ending_of(attempt, outcome)
-        if await patiently(
-            partial(runs.finish, run, writer.fence, outcome.state, outcome.cause, opening, ending)
-        ):
-            return
-    else:
-        why = outcome or "leaving"
-    log.info(_GIVING_UP[why])
-    await patiently(partial(runs.give_up, run, attempt.start.token, why))
-
-
 _GIVING_UP = {
-    "lost": "the store doesn't hold what this attempt wrote",
+    "lost": "this attempt has lost its run",
     "leaving": "handing the run on",
     "parking": "the run waits for its answer with no worker",
 }

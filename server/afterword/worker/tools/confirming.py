@@ -10,7 +10,7 @@ import structlog
 from afterword.core.tool import CONFIRM_TIME, ToolResult
 from afterword.worker.attempt.attempt import current_attempt
 from afterword.worker.attempt.countdown import call_clocks
-from afterword.worker.attempt.host import Settler
+from afterword.worker.attempt.host import Confirmer
 from afterword.worker.tools.call import ToolCall
 from afterword.worker.tools.declaration import Declaration
 from afterword.worker.tools.shared import SharedTools
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 class Confirmation:
     tool: Declaration
     key: str
-    settler: Settler
+    confirmer: Confirmer
     results: dict[str, Any]
     """Of the run's completed writes. A confirmed one joins them."""
 
@@ -52,7 +52,7 @@ class Confirmation:
         return None if value is False else value
 
     async def settle(self, value: Any, elapsed: float | None) -> None:
-        await self.settler.settle_write(
+        await self.confirmer.confirm_write(
             self.key, self.tool.signature.encode(value), self.tool.shown_output(value), elapsed
         )
 

@@ -84,10 +84,10 @@ class Report:
         if self.tries:
             DURATION.labels(result.tool, result.state).observe(result.elapsed)
             if self.attempt and not canceled_by:  # how soon people press stop says nothing about the tool
-                self.attempt.tools.times[result.tool, bucket_of(result.elapsed)] += 1
+                self.attempt.tools.counts[f"tool:{bucket_of(result.elapsed)}:{result.tool}"] += 1
                 if result.state not in ("ok", "deferred"):
                     is_late = result.state.endswith("_timeout") or result.elapsed >= self.allowance.seconds
-                    self.attempt.tools.times[result.tool, "timeouts" if is_late else "errors"] += 1
+                    self.attempt.tools.counts[f"tool:{'timeouts' if is_late else 'errors'}:{result.tool}"] += 1
         self._log(result, canceled_by)
         return result
 

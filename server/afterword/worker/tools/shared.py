@@ -17,8 +17,8 @@ log = structlog.get_logger()
 class SharedTools:
     timeouts: dict[str, float] = field(default_factory=dict)
     """The operator's changes."""
-    times: Counter[tuple[str, int | str]] = field(default_factory=Counter)
-    """Calls by tool and bucket, and its "timeouts" and "errors", since they were last reported."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """Of calls, as `tool:BUCKET:NAME`. The buckets "timeouts" and "errors" count those as well."""
     background: dict[tuple[str, str], asyncio.Task[None]] = field(default_factory=dict)
     """Work on writes that goes on when their run has ended, by run and purpose."""
 

@@ -135,7 +135,7 @@ class _Write:
             return False
         try:
             async with asyncio.timeout(call.remaining):
-                may_begin = await self._attempt.host.begin_write(record, call.remaining)
+                may_begin = await self._attempt.host.begin_write(record)
         except TimeoutError:
             return False
         if not may_begin:
