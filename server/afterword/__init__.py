@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from afterword.files.attachments import File
     from afterword.core.errors import AfterwordError, Failure, Refused
     from afterword.core.runs.agent import Budget
     from afterword.core.runs.run import RunObject
     from afterword.core.tool import ConnectionFailed, InvalidArguments, ToolResult, UpstreamError
+    from afterword.files.attachments import File
     from afterword.producer.outside.publisher import Job, Publisher
     from afterword.worker.agents import EndedRun
     from afterword.worker.app import App

@@ -3,9 +3,9 @@
 import asyncio
 
 import pytest
+from afterword.testing.memory import MemoryLog
 
 from afterword.producer.writer import Writer
-from afterword.testing.memory import MemoryLog
 from tests.contract.reading import hang_in, outline, shows
 
 SAY = {

@@ -11,7 +11,9 @@ import aiohttp
 import jwt
 
 from afterword.core.config import Config
+from afterword.db.tables import TABLES
 from tests.harness.client import Client
+from tests.harness.databases import new_database, query
 from tests.harness.processes import Process, clean_environment, free_port
 
 SECRET = "a-secret-for-tests-that-is-long-enough"
@@ -80,7 +82,7 @@ class Hub(Process):
 
 
 class Stack:
-    """Settings are given as keywords, `lease=1` for AFTERWORD_LEASE. Each stack has a prefix of its own."""
+    """Settings are given as keywords, `lease=1` for AFTERWORD_LEASE. Each stack has a prefix and a database of its own."""
 
     def __init__(self, redis, folder, **settings):
         self.redis, self.folder = redis, folder
@@ -92,6 +94,8 @@ class Stack:
         }
         self.settings = base | settings
         self.prefix = self.settings["prefix"]
+        if "database_url" not in settings:
+            self.settings["database_url"] = new_database(folder)
         self.processes = []
         self.program = AFTERWORD
 
@@ -124,6 +128,16 @@ class Stack:
 
     def keys(self):
         return self.redis.keys(f"*{self.prefix}:*")
+
+    def sql(self, statement):
+        """The rows of its database."""
+        return query(self.settings["database_url"], statement)
+
+    def dump(self):
+        """All that its database holds, as text."""
+        return "\n".join(
+            str(row) for table in TABLES.values() for row in self.sql(f"SELECT * FROM {table.name}")
+        )
 
     def close(self):
         for process in self.processes:

@@ -1,6 +1,5 @@
 """`afterword hub`: one process, or several that share one listening socket."""
 
-from afterword.upgrade.upgrade import NotUpgraded, open_upgraded
 import asyncio
 import multiprocessing
 import multiprocessing.connection
@@ -17,7 +16,7 @@ from afterword.core.config import Config
 from afterword.core.text.texts import Texts
 from afterword.hub.auth import Auth
 from afterword.hub.service import bind, serve
-from afterword.upgrade.upgrade import open_current
+from afterword.upgrade.upgrade import NotUpgraded, open_current, open_upgraded
 
 SECRET_LENGTH = 32
 

@@ -21,14 +21,7 @@ from afterword.core.errors import SetupError
 
 # Apprise's and aiohttp's lines can hold a channel's URL or a request's headers.
 # What matters of each is logged by our own code.
-_SILENCED = (
-    "apprise",
-    "urllib3",
-    "aiohttp.server",
-    "aiohttp.websocket",
-    "redis",
-    "mail.log"
-)
+_SILENCED = ("apprise", "urllib3", "aiohttp.server", "aiohttp.websocket", "redis", "mail.log")
 _EXIT_TIME = 5.0
 _LEAVING_TIME = 20.0
 _METRICS_PORTS = 64

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, PositiveInt, SecretStr, field_validator
 
-from afterword.core.storage_config import StorageConfig
 from afterword.core.limits import Limits, Seconds, SecondsOrZero
 from afterword.core.notify.config import NotifyConfig
 from afterword.core.remote import RemoteConfig
+from afterword.core.storage_config import StorageConfig
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 _AnyCase = BeforeValidator(lambda value: str(value).lower())

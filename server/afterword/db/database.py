@@ -10,7 +10,8 @@ import structlog
 from afterword.core.errors import Refused
 from afterword.db.tables import Writes
 
-Row = Sequence[Any]
+Row = Any
+"""A tuple, or what behaves like one."""
 T = TypeVar("T")
 
 log = structlog.get_logger()

@@ -34,7 +34,7 @@ async def prepare(database: Database, partitions: int | None) -> dict[str, str]:
         if not await connection.has_table("afterword_setting"):
             return {}
         rows = await connection.fetch("SELECT name, value FROM afterword_setting WHERE name NOT LIKE '%:%'")
-        return {name: value for name, value in rows}
+        return dict(rows)
 
     async def create(connection: Connection) -> dict[str, str]:
         if not await connection.has_table("afterword_setting"):

@@ -70,7 +70,9 @@ class Postgres(Database):
             first += f"; SET LOCAL idle_in_transaction_session_timeout = {round(500 * timeout)}"
         return await self._shielded(work, "BEGIN ISOLATION LEVEL READ COMMITTED", first, timeout)
 
-    async def _shielded(self, work: Work[T], begin: str, first: str, timeout: float, is_single: bool = False) -> T:
+    async def _shielded(
+        self, work: Work[T], begin: str, first: str, timeout: float, is_single: bool = False
+    ) -> T:
         """A caller that is canceled must not cost a connection."""
 
         async def use() -> T:
@@ -119,7 +121,9 @@ class Postgres(Database):
     async def _connect(self) -> asyncpg.Connection:
         """A pooler shows by making up a process id. Behind one, nothing may outlive a transaction."""
         try:
-            connection = await asyncpg.connect(**self._options, statement_cache_size=0 if self._is_pooled else 200)
+            connection = await asyncpg.connect(
+                **self._options, statement_cache_size=0 if self._is_pooled else 200
+            )
         except ValueError:  # its message may quote a part of the password
             raise SetupError(
                 "AFTERWORD_DATABASE_URL can't be read. Check its options, and percent-encode its password."
@@ -157,17 +161,28 @@ class _Connection:
 
     async def apply(self, writes: Writes) -> None:
         """One statement, unless the order matters: its parts don't see each other's changes."""
-        deletions = [
-            (table, f"DELETE FROM {table.name} WHERE ({', '.join(table.key[: len(starts[0])])}) IN ({{}})", starts)
+        deletions: list[tuple[Table, str, Sequence[Row]]] = [
+            (
+                table,
+                f"DELETE FROM {table.name} WHERE ({', '.join(table.key[: len(starts[0])])}) IN ({{}})",
+                starts,
+            )
             for table, starts in writes.deletions()
         ]
-        inserts = [
-            (table, f"INSERT INTO {table.name} {{}} {table.on_conflict}", [[it[c] for c in table.types] for it in rows])
+        inserts: list[tuple[Table, str, Sequence[Row]]] = [
+            (
+                table,
+                f"INSERT INTO {table.name} {{}} {table.on_conflict}",
+                [[it[c] for c in table.types] for it in rows],
+            )
             for table, rows in writes.rows()
         ]
         for parts in (deletions, inserts) if writes.replaces_rows() else ([*deletions, *inserts],):
             arguments: list[Any] = []
-            steps = [sql.format(f"SELECT * FROM unnest({', '.join(_arrays(table, rows, arguments))})") for table, sql, rows in parts]
+            steps = [
+                sql.format(f"SELECT * FROM unnest({', '.join(_arrays(table, rows, arguments))})")
+                for table, sql, rows in parts
+            ]
             if steps:
                 named = ", ".join(f"step{number} AS ({step})" for number, step in enumerate(steps))
                 await self._connection.fetch(f"WITH {named} SELECT", *arguments)
@@ -178,7 +193,9 @@ class _Connection:
     async def create_schema(self) -> None:
         tables = [table.name for table in TABLES.values()]
         private = "".join(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY;" for name in tables)
-        await self._connection.execute(SCHEMA + private + _HIDE.format(", ".join([*tables, "afterword_report"])))
+        await self._connection.execute(
+            SCHEMA + private + _HIDE.format(", ".join([*tables, "afterword_report"]))
+        )
 
 
 def _arrays(table: Table, rows: Sequence[Row], arguments: list[Any]) -> Iterator[str]:

@@ -21,7 +21,9 @@ def connection_options(url: str) -> dict[str, Any]:
     passed = {name: value for name, value in given.items() if name not in _FOR_OTHER_CLIENTS.split()}
     options: dict[str, Any] = {}
     if given.get("schema", "public") != "public":
-        raise SetupError("AFTERWORD_DATABASE_URL: in place of `schema`, give the database role a search_path.")
+        raise SetupError(
+            "AFTERWORD_DATABASE_URL: in place of `schema`, give the database role a search_path."
+        )
     if given.get("sslrootcert") == "system":  # as in libpq, that means verify-full
         options["ssl"] = context = ssl.create_default_context()
         if "sslcert" in given:

@@ -73,7 +73,12 @@ class Sqlite(Database):
             connection = sqlite3.connect(
                 self._path or ":memory:", timeout=0, isolation_level=None, check_same_thread=False
             )
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON"):
+            for pragma in (
+                "journal_mode = WAL",
+                "synchronous = FULL",
+                "secure_delete = ON",
+                "foreign_keys = ON",
+            ):
                 _when_free(connection, f"PRAGMA {pragma}", until)
             self._connections[threading.get_ident()] = connection
         return connection
@@ -94,7 +99,9 @@ class _Connection:
             self._connection.executemany(f"DELETE FROM {table.name} WHERE {match}", starts)
         for table, rows in writes.rows():
             values = ", ".join(f":{column}" for column in table.types)
-            self._connection.executemany(f"INSERT INTO {table.name} VALUES ({values}) {table.on_conflict}", rows)
+            self._connection.executemany(
+                f"INSERT INTO {table.name} VALUES ({values}) {table.on_conflict}", rows
+            )
 
     async def has_table(self, name: str) -> bool:
         return bool(await self.fetch("SELECT 1 FROM sqlite_master WHERE name = $1", name))
@@ -118,7 +125,9 @@ def _translate(sql: str) -> str:
     return re.sub(r"= ANY\((\$\d+)\)", r"IN (SELECT value FROM json_each(\1))", sql).replace("$", "?")
 
 
-def _when_free(connection: sqlite3.Connection, sql: str, until: float, values: Sequence[Any] = ()) -> list[Row]:
+def _when_free(
+    connection: sqlite3.Connection, sql: str, until: float, values: Sequence[Any] = ()
+) -> list[Row]:
     """SQLite's own wait sleeps for up to 100 ms at a time, in which a busier process takes the lock again."""
     began_at = time.monotonic()
     while True:

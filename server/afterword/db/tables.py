@@ -24,8 +24,12 @@ class Table(NamedTuple):
 
 
 TABLES = {
-    name: Table(f"afterword_{name}", dict(re.findall(r"^ +([a-z_]+) (\w+)", body, re.M)), tuple(key.split(", ")))
-    for name, body, key in re.findall(r"CREATE TABLE afterword_(\w+) \((.*?)PRIMARY KEY \((.*?)\)", SCHEMA, re.S)
+    name: Table(
+        f"afterword_{name}", dict(re.findall(r"^ +([a-z_]+) (\w+)", body, re.M)), tuple(key.split(", "))
+    )
+    for name, body, key in re.findall(
+        r"CREATE TABLE afterword_(\w+) \((.*?)PRIMARY KEY \((.*?)\)", SCHEMA, re.S
+    )
 }
 """In the order in which rows can be inserted."""
 
@@ -61,7 +65,10 @@ class Writes:
         return kept | {key: row["json"] for key, row in rows.items()}
 
     def rows(self) -> list[tuple[Table, list[Values]]]:
-        found = ((it, [row for rows in self._rows[name].values() for row in rows.values()]) for name, it in TABLES.items())
+        found = (
+            (it, [row for rows in self._rows[name].values() for row in rows.values()])
+            for name, it in TABLES.items()
+        )
         return [(table, rows) for table, rows in found if rows]
 
     def deletions(self) -> list[tuple[Table, list[Key]]]:

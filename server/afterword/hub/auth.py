@@ -96,7 +96,12 @@ class Auth:
             raise Refused("unauthorized", f"The token is not valid: {why}.") from None
         except (jwt.PyJWTError, OverflowError) as error:
             raise Refused("unauthorized", f"The token is not valid: {error}.") from None
-        return Caller(check_user(claims["sub"]), json.dumps(jsonable(claims)).encode(), expires_at=expires_at, issued_at=issued_at)
+        return Caller(
+            check_user(claims["sub"]),
+            json.dumps(jsonable(claims)).encode(),
+            expires_at=expires_at,
+            issued_at=issued_at,
+        )
 
     def _check_audience(self, claims: dict[str, Any]) -> None:
         if not self._audiences:

@@ -67,11 +67,18 @@ class Connections:
 
     async def look(self) -> None:
         now = self._store.now()
-        ended = {user.key: _times(user) for user in await revocations_since(self._store, self._looked_at - _OVERLAP)}
+        ended = {
+            user.key: _times(user)
+            for user in await revocations_since(self._store, self._looked_at - _OVERLAP)
+        }
         is_new, self._ended, self._looked_at = ended != self._ended, ended, now
         self._known |= {key: times for key, times in ended.items() if key in self._known}
         for close, caller in list(self.open.items()) if is_new and ended else ():
-            if caller and (times := ended.get(self._store.user_key(caller.user))) and _why_ended(caller, times):
+            if (
+                caller
+                and (times := ended.get(self._store.user_key(caller.user)))
+                and _why_ended(caller, times)
+            ):
                 close(Close.TOKEN_EXPIRED)
 
     def _remember(self, key: str, times: _Times) -> None:
@@ -87,7 +94,9 @@ def _times(user: User) -> _Times:
 def _why_ended(caller: Caller, times: _Times) -> Refused | None:
     revoked_at, erased_at, _ = times
     if caller.issued_at is None and revoked_at and not caller.is_backend:
-        return Refused("unauthorized", "This user's tokens have been revoked, so a token needs an `iat` claim.")
+        return Refused(
+            "unauthorized", "This user's tokens have been revoked, so a token needs an `iat` claim."
+        )
     if caller.issued_at is not None and caller.issued_at < max(revoked_at or 0, erased_at or 0):
         return TokenExpired("The token has been revoked.")
     return None

@@ -1,18 +1,7 @@
 """What every transport shares: who may do what, and the hub's parts."""
 
-from afterword.store import runs
-from afterword.store.runs import Accepted
-from afterword.store.store import Store
-from afterword.hub.connections import Connections
-from afterword.files.attachments import no_file_store
-from afterword.core.wire.jobs import JobBatch
-from afterword.core.wire.requests import Submit, validate
-import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import structlog
@@ -22,10 +11,16 @@ from prometheus_client import Histogram
 from afterword.core import tracing
 from afterword.core.errors import Refused
 from afterword.core.runs.submission import Submission
-from afterword.core.wire.requests import NewRun, SteerBody
+from afterword.core.wire.jobs import JobBatch
+from afterword.core.wire.requests import NewRun, SteerBody, Submit, validate
+from afterword.files.attachments import no_file_store
 from afterword.hub.auth import Auth, Caller
+from afterword.hub.connections import Connections
 from afterword.hub.live.alarms import Alarms
 from afterword.hub.live.feeds import Feeds
+from afterword.store import runs
+from afterword.store.runs import Accepted
+from afterword.store.store import Store
 
 ACKNOWLEDGE = Histogram(
     "afterword_acknowledge_seconds",
@@ -108,7 +103,9 @@ class Hub:
     async def serve_job(self, request: dict[str, Any]) -> Any:
         """What a job with only a Redis URL asks for. Having that URL counts as having the API key."""
         if "batch" in request:
-            return await runs.write_batch(self.store, request["run"], request["user"], validate(JobBatch, request["batch"]))
+            return await runs.write_batch(
+                self.store, request["run"], request["user"], validate(JobBatch, request["batch"])
+            )
         new = validate(Submit, {**request["open"], "external": True})
         accepted = await self.submit(Caller(request["user"], is_backend=True), new.session, new)
         return accepted.run, accepted.created

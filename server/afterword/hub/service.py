@@ -1,17 +1,10 @@
 """The hub role: the web application, the sweeps, and leaving politely."""
 
-from afterword.store.alarm import repeat
-from afterword.store.roster import present
-from afterword.store.store import Store
-from afterword.store.upkeep import keep_up
-from afterword.live.relay import answer_requests
-from afterword.hub.connections import Close
 import asyncio
 import errno
 import pkgutil
 import socket
 from collections.abc import Callable, Iterable
-from functools import partial
 from importlib import import_module
 
 import structlog
@@ -19,10 +12,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from afterword.core.errors import Refused, SetupError
-from afterword.core.text.texts import Texts
 from afterword.hub import protocols
 from afterword.hub import routes as route_modules
 from afterword.hub.auth import Auth
+from afterword.hub.connections import Close
 from afterword.hub.http import openapi
 from afterword.hub.http.api import error_response
 from afterword.hub.http.origins import add_cors_headers, require_allowed_origin
@@ -30,6 +23,11 @@ from afterword.hub.hub import HUB, Hub
 from afterword.hub.live import sse
 from afterword.hub.live.socket import serve_socket
 from afterword.hub.routes import health
+from afterword.live.relay import answer_requests
+from afterword.store.alarm import repeat
+from afterword.store.roster import present
+from afterword.store.store import Store
+from afterword.store.upkeep import keep_up
 
 _INBOXES_EVERY = 1.0
 _CLOSES_PER_SECOND = 1000
@@ -58,7 +56,10 @@ async def serve(
     assert store.redis
     hub = Hub(store, Auth(store.config))
     health.export_gauges(hub)
-    async with present(store, "hub", lambda: {"sockets": len(hub.connections.open)}), asyncio.TaskGroup() as tasks:
+    async with (
+        present(store, "hub", lambda: {"sockets": len(hub.connections.open)}),
+        asyncio.TaskGroup() as tasks,
+    ):
         upkeep = [
             tasks.create_task(work)
             for work in (

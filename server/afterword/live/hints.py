@@ -27,7 +27,7 @@ class Hints:
 
     @property
     def is_up(self) -> bool:
-        lane = self._redis and self._redis.shared
+        lane = self._redis.shared if self._redis else None
         return lane is not None and lane.commands.up.is_set() and lane.subscriber.up.is_set()
 
     def send(self, topic: str, text: str = "") -> None:

@@ -23,7 +23,6 @@ _SILENT_LOOKS = 5
 _NOT_THE_PRIMARY = ("MOVED", "ASK", "READONLY", "LOADING", "CLUSTERDOWN", "MASTERDOWN")
 
 
-
 def redis_is_away() -> Refused:
     return Refused("unavailable", "Redis is unavailable.")
 
@@ -57,7 +56,9 @@ class Link(asyncio.Protocol):
             raise redis_is_away()
         return replies
 
-    def send(self, commands: Sequence[Command], then: Callable[[list[Any] | None], None] = lambda _: None) -> None:
+    def send(
+        self, commands: Sequence[Command], then: Callable[[list[Any] | None], None] = lambda _: None
+    ) -> None:
         """`then` gets the replies, or None if the link is lost first."""
         if self._transport is None:
             return then(None)

@@ -14,12 +14,14 @@ import hashlib
 import math
 import secrets
 from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
 import orjson
 
+from afterword.core.errors import Refused
 from afterword.core.runs.events import Event
 from afterword.live.link import Command, redis_is_away
 from afterword.live.redis import Lane, Redis, checked
@@ -159,7 +161,9 @@ class Logs:
 
     async def erase(self, conversation: str) -> None:
         lane, key = self.channel(conversation)
-        await lane.commands.call(("UNLINK", key + b":head", key + b":log"), ("SPUBLISH", key, "- 1 0 0 0 -\n"))
+        await lane.commands.call(
+            ("UNLINK", key + b":head", key + b":log"), ("SPUBLISH", key, "- 1 0 0 0 -\n")
+        )
 
     def write(self, pen: Pen, batch: int, bodies: list[bytes], then: Callable[[Written], None]) -> None:
         """A writer sends its next batch only after `then`, which is what leaves no gap."""
@@ -168,17 +172,16 @@ class Logs:
 
         async def by_script() -> None:
             outcome: Written = "unknown"
-            try:
+            with suppress(Refused):
                 arguments = pen.epoch, pen.checked, size, f"{batch} {pen.token}", lines
                 outcome, head = await self._step(pen.conversation, "write", *arguments)
                 if head and outcome == "ok":
                     pen.version, pen.seq = head.version, head.seq
-            finally:
-                then(outcome)
+            then(outcome)
 
         def go_by_script() -> None:
             self._writing.add(task := asyncio.create_task(by_script()))
-            task.add_done_callback(lambda done: (self._writing.discard(done), done.cancelled() or done.exception()))
+            task.add_done_callback(self._writing.discard)
 
         def publish(replies: list[Any] | None) -> None:
             if replies is None:
@@ -231,7 +234,9 @@ class Logs:
                 return
             end = f"({page[-1][0].decode()}"
 
-    async def _step(self, conversation: str, step: str, *arguments: str | bytes | int) -> tuple[Any, Head | None]:
+    async def _step(
+        self, conversation: str, step: str, *arguments: str | bytes | int
+    ) -> tuple[Any, Head | None]:
         lane, key = self.channel(conversation)
         outcome, *head = await self._scripts[lane.base].call(key, step, arguments)
         return outcome.decode(), Head(head[0].decode(), *head[1:]) if head else None
@@ -266,5 +271,3 @@ class _Script:
 
 def _source(mark: str) -> str:
     return f"local MARK = '{mark}'\n{_SCRIPT}"
-
-

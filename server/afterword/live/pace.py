@@ -33,7 +33,9 @@ class Pauses:
         self._keep(name, seconds)
         key, milliseconds = self._key(name), math.ceil(seconds * 1000)
         with suppress(Refused):
-            await self._redis.ask(("SET", key, 1, "NX", "PX", milliseconds), ("PEXPIRE", key, milliseconds, "GT"))
+            await self._redis.ask(
+                ("SET", key, 1, "NX", "PX", milliseconds), ("PEXPIRE", key, milliseconds, "GT")
+            )
 
     def _keep(self, name: str, seconds: float) -> None:
         now = time.monotonic()

@@ -39,7 +39,9 @@ class Redis:
     def __init__(self, url: RedisUrl, client: Client, prefix: str, partitions: int) -> None:
         self.url, self.client = url, client
         # Pub/sub ignores the database number, so the names carry it.
-        bases = [f"{prefix}:{{{n}}}:db{database_of(client)}:" for n in range(partitions if url.is_cluster else 1)]
+        bases = [
+            f"{prefix}:{{{n}}}:db{database_of(client)}:" for n in range(partitions if url.is_cluster else 1)
+        ]
         self.lanes = [Lane(base, Link(client, base), Subscriber(client, base)) for base in bases]
         self.shared = self.lanes[0]
         self.links = [link for lane in self.lanes for link in (lane.commands, lane.subscriber)]
@@ -65,8 +67,10 @@ class Redis:
         return checked(await self.shared.commands.call(*commands))
 
     async def draw(self, names: list[str], seconds: float) -> list[bool]:
-        """For each name, whether this caller is the first in that time. It only spares work, so with no Redis all are."""
-        commands = (("SET", f"{self.shared.base}drawn:{it}", 1, "NX", "PX", math.ceil(1000 * seconds)) for it in names)
+        """For each name, whether this caller is the first in that time. With no Redis, it is."""
+        commands = (
+            ("SET", f"{self.shared.base}drawn:{it}", 1, "NX", "PX", math.ceil(1000 * seconds)) for it in names
+        )
         with suppress(Refused):
             return [reply is not None for reply in (await self.ask(*commands) if names else ())]
         return [True] * len(names)
@@ -115,5 +119,8 @@ async def open_redis(config: Config, partitions: int, *, may_be_away: bool = Fal
 
 
 def _keep_connected(redis: Redis) -> list[asyncio.Task[None]]:
-    work = [follow_sentinels(redis.client, redis.drop_links), *(link.stay_connected() for link in redis.links)]
+    work = [
+        follow_sentinels(redis.client, redis.drop_links),
+        *(link.stay_connected() for link in redis.links),
+    ]
     return [asyncio.create_task(each) for each in work]

@@ -1,11 +1,5 @@
 """Carrying one channel's deliveries, or the webhooks. Each has its own dispatcher, so none waits for another."""
 
-from afterword.store import outbox
-from afterword.store.outbox import Claim, Due
-from afterword.store.alarm import Alarm, guarded
-from afterword.store.store import Store, patiently
-from afterword.core.runs.run import DeliveryState
-from afterword.live.pace import Pauses
 import asyncio
 import hashlib
 import random
@@ -17,8 +11,14 @@ from prometheus_client import Counter, Histogram
 
 from afterword.core import tracing
 from afterword.core.errors import Refused
+from afterword.core.runs.run import DeliveryState
+from afterword.live.pace import Pauses
 from afterword.notifier.channels.outcome import Outcome
 from afterword.notifier.senders import Sender
+from afterword.store import outbox
+from afterword.store.alarm import Alarm, guarded
+from afterword.store.outbox import Claim, Due
+from afterword.store.store import Store, patiently
 
 SENDS = Counter("afterword_notifications", "Attempts to send a message.", ["channel", "kind", "outcome"])
 SEND_TIME = Histogram("afterword_notification_send_seconds", "How long one attempt took.", ["channel"])
@@ -131,13 +131,16 @@ class Dispatcher:
         reason, attempts = outcome.reason, claim.delivery["attempts"]
         if (
             state == "pending"
-            and claim.now - claim.delivery.get("failing_since", claim.now) >= self._config.notify_give_up_after
+            and claim.now - claim.delivery.get("failing_since", claim.now)
+            >= self._config.notify_give_up_after
         ):
             state = "sent" if outcome.reached else "failed"
             reason = f"Gave up after {attempts + 1} attempts: {reason}"
         retry_after = outcome.pause or backoff(attempts, self._config.notify_retry_after)
         await self._pause_after(claim, outcome)
-        await patiently(lambda: outbox.record(self._store, claim, state, reason, retry_after, outcome.reached))
+        await patiently(
+            lambda: outbox.record(self._store, claim, state, reason, retry_after, outcome.reached)
+        )
         SENDS.labels(self._sender.name, claim.kind, "retry" if state == "pending" else state).inc()
         for run in claim.runs:
             facts = {"run": run, "channel": self._sender.name, "kind": claim.kind}

@@ -1,10 +1,5 @@
 """Turning a claimed delivery into what goes out: a message to a user, or a webhook to the backend."""
 
-from afterword.core.rules.profiles import WEBHOOKS, Route
-from afterword.store.outbox import Claim
-from afterword.store.hooks import read_for_backend
-from afterword.store.reading import read_run
-from afterword.store.store import Store
 import hashlib
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,11 +11,16 @@ from pydantic import SecretStr
 from standardwebhooks import Webhook
 
 from afterword.core.errors import SetupError
+from afterword.core.rules.profiles import WEBHOOKS, Route
 from afterword.core.runs.run import RunObject
 from afterword.core.text.texts import Texts
 from afterword.notifier.channels.channel import Channel
 from afterword.notifier.channels.outcome import Outcome, judge_error, judge_refusal
 from afterword.notifier.message import DIGEST_ITEMS, Composer
+from afterword.store.hooks import read_for_backend
+from afterword.store.outbox import Claim
+from afterword.store.reading import read_run
+from afterword.store.store import Store
 
 
 class Sender(Protocol):
@@ -43,7 +43,9 @@ class MessageSender:
     async def send(self, claim: Claim) -> Outcome:
         runs = [await read_run(self._store, run, None) for run in claim.runs[:DIGEST_ITEMS]]
         profile, config, asking = claim.profile, self._store.config, runs[0]["question"]
-        if claim.kind == "question" and (asking is None or asking["question"] != claim.delivery.get("question")):
+        if claim.kind == "question" and (
+            asking is None or asking["question"] != claim.delivery.get("question")
+        ):
             return Outcome("skipped", "the question is closed")
         # Whoever else reads a destination must not be able to act for this user.
         answer_url = unsubscribe_url = None

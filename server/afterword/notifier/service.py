@@ -1,22 +1,21 @@
 """The notifier role. Any number may run: they share the work through leases in the database."""
 
-from afterword.store import outbox
-from afterword.store.alarm import keep_looking, repeat
-from afterword.store.roster import present
-from afterword.store.store import Store, patiently
-from functools import partial
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import structlog
 from prometheus_client import Gauge
 
 from afterword.core.config import Config
-from afterword.core.text.texts import Texts
 from afterword.notifier.channels.channel import Channel
 from afterword.notifier.channels.configured import all_channels, open_http
 from afterword.notifier.dispatcher import Dispatcher
 from afterword.notifier.senders import MessageSender, Sender, WebhookSender
+from afterword.store import outbox
+from afterword.store.alarm import keep_looking, repeat
+from afterword.store.roster import present
+from afterword.store.store import Store, patiently
 
 PENDING = Gauge(
     "afterword_notifications_pending", "Deliveries not yet sent, in the whole deployment.", ["channel"]
@@ -65,7 +64,9 @@ async def _dispatch(
 
     await patiently(partial(outbox.declare_routes, store, routes))
     async with present(store, "notifier", lambda: {"channels": channels}), asyncio.TaskGroup() as tasks:
-        planning = keep_looking(store, "notices", partial(outbox.plan, store, routes), delay=config.notify_grace)
+        planning = keep_looking(
+            store, "notices", partial(outbox.plan, store, routes), delay=config.notify_grace
+        )
         upkeep = [tasks.create_task(planning), tasks.create_task(repeat(count_pending, _COUNT_EVERY))]
         for dispatcher in dispatchers:
             tasks.create_task(dispatcher.run())

@@ -1,15 +1,14 @@
 """A real test message to a user on every channel, sent from this process and not through the outbox."""
 
-from afterword.core.rules.profiles import why_unreachable
-from afterword.store.profiles import Profile, read_user
-from afterword.store.store import Store
 import asyncio
 from dataclasses import dataclass
 
-from afterword.core.text.texts import Texts
+from afterword.core.rules.profiles import why_unreachable
 from afterword.notifier.channels.channel import Channel
 from afterword.notifier.channels.configured import all_channels, open_http
 from afterword.notifier.message import Composer
+from afterword.store.profiles import Profile, read_user
+from afterword.store.store import Store
 
 _LACKING = {
     "address": 'the user has no address: PUT /v1/contacts {"NAME": "…"}',

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import orjson
 
@@ -98,7 +98,9 @@ class Buffer(ABC):
             self._words.clear()
             for start in range(0, len(text), DELTA_CHARS):
                 piece = text[start : start + DELTA_CHARS]
-                self._enqueue([{"type": self._kind, "session": self._session, "run": self.run, "text": piece}], None, 0)
+                self._enqueue(
+                    [{"type": self._kind, "session": self._session, "run": self.run, "text": piece}], None, 0
+                )
 
     def take(self) -> Batch | None:
         self.seal()

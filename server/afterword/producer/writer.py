@@ -13,8 +13,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
-import orjson
-
 from afterword.core.errors import Refused
 from afterword.core.rules.change import Change
 from afterword.core.rules.output import Notes
@@ -177,7 +175,9 @@ class Writer(Buffer):
         if (self._ending and not self.has_output) or (self._logged and is_wanted):
             self.save_now()
         elif self._logged and self._due_at == math.inf:
-            self._save_by(min(self._loop.time() + SAVE_EVERY, self._saved_spoke_at + (self._quiet_for or math.inf)))
+            self._save_by(
+                min(self._loop.time() + SAVE_EVERY, self._saved_spoke_at + (self._quiet_for or math.inf))
+            )
 
     def _save_by(self, at: float) -> None:
         if at < self._due_at:
@@ -219,7 +219,10 @@ class Writer(Buffer):
         for batch in batches:
             if batch.notes:
                 notes.add(batch.notes)
-        self._being_saved, self._saved_spoke_at = batches[-1].upto if batches else self._being_saved, self._spoke_at
+        self._being_saved, self._saved_spoke_at = (
+            batches[-1].upto if batches else self._being_saved,
+            self._spoke_at,
+        )
         shown = [Logged(it.version, it.number, it.events) for it in logged if it.bodies]
         save = Save(
             number=number,

@@ -32,7 +32,9 @@ class Writers:
 
     @contextmanager
     def writer(self, start: Start, held: Held, version: Version) -> Iterator[Writer]:
-        if replaced := self._writers.get(start.run):  # a worker that was frozen can be handed its own run again
+        if replaced := self._writers.get(
+            start.run
+        ):  # a worker that was frozen can be handed its own run again
             replaced.close()
         writer = self._writers[start.run] = Writer(self._store, self, start, held, version)
         try:
@@ -67,7 +69,9 @@ class Writers:
 
     def _tick(self) -> None:
         # Counted from when the tick was due, or a timer's lateness would add to every interval.
-        self._tick_at = max(self._tick_at, self._loop.time() - _TIMER_SLACK) + self._store.config.flush_interval
+        self._tick_at = (
+            max(self._tick_at, self._loop.time() - _TIMER_SLACK) + self._store.config.flush_interval
+        )
         due, self._at_tick = self._at_tick, {}
         for writer in due:
             writer.send()
@@ -86,9 +90,17 @@ class Writers:
         writers, tokens = list(self._writers.values()), set(self.tokens)
         held = await attempts.standings(self._store)
         expected = {writer: standing_of(writer.hold.token, writer.question) for writer in writers}
-        await each(*(it.look() for it in writers if held.get(it.run, ("", ""))[1] != expected[it] and not it.is_closed))
+        await each(
+            *(
+                it.look()
+                for it in writers
+                if held.get(it.run, ("", ""))[1] != expected[it] and not it.is_closed
+            )
+        )
         for run, (owner, standing) in held.items():
-            if (token := standing.split()[0]) not in tokens and token not in self.tokens:  # its task has failed
+            if (
+                token := standing.split()[0]
+            ) not in tokens and token not in self.tokens:  # its task has failed
                 await each(recovery.lose(self._store, run, owner, token, self._store.now()))
 
 

@@ -47,7 +47,12 @@ class Alarm:
 
 
 async def keep_looking(
-    store: Store, topic: str, look: Callable[[], Awaitable[float | None]], *, delay: float = 0, every: float = LOOK_EVERY
+    store: Store,
+    topic: str,
+    look: Callable[[], Awaitable[float | None]],
+    *,
+    delay: float = 0,
+    every: float = LOOK_EVERY,
 ) -> None:
     """Until canceled. `look` may say when it next has work. So does a hint, but for the `delay`."""
     alarm = Alarm(store)
@@ -79,5 +84,7 @@ async def guarded(work: Callable[[], Awaitable[object]]) -> float | None:
 async def each(*changes: Awaitable[object]) -> None:
     """Side by side, so that they share a transaction. One whose run has been erased meanwhile is no failure."""
     for result in await asyncio.gather(*changes, return_exceptions=True):
-        if isinstance(result, BaseException) and not (isinstance(result, Refused) and result.code == "not_found"):
+        if isinstance(result, BaseException) and not (
+            isinstance(result, Refused) and result.code == "not_found"
+        ):
             raise result

@@ -19,7 +19,6 @@ from afterword.db.tables import storable
 from afterword.live.log import UNKNOWN_EPOCH
 from afterword.store.changes import rows
 from afterword.store.changes.scope import Scope
-from afterword.store.changes.transaction import Wants
 from afterword.store.reading import read_run
 from afterword.store.store import Store
 
@@ -90,7 +89,10 @@ async def waiting_jobs(store: Store, room: Mapping[tuple[Work, str], int]) -> li
     """For each kind of work and each agent, up to that many, the longest due first."""
     queues, parts, arguments = list(room), [], list[Any]([store.now()])
     for index, (work, agent) in enumerate(queues):
-        column, arguments = "ready_at" if work == "start" else "hook_at", [*arguments, storable(agent), room[work, agent]]
+        column, arguments = (
+            "ready_at" if work == "start" else "hook_at",
+            [*arguments, storable(agent), room[work, agent]],
+        )
         parts.append(
             f"SELECT * FROM (SELECT {index}, id, user_key, {column} FROM afterword_run WHERE agent = ${2 * index + 2} "
             f"AND {column} <= $1 ORDER BY {column} LIMIT ${2 * index + 3}) AS queue{index}"
@@ -124,7 +126,7 @@ async def begin(store: Store, job: Job, token: str) -> tuple[Start, Held, Versio
         )
         return start, Held(run.id, run.user, run.conversation, token), scope
 
-    begun = await store.change_run(job.run, job.owner, step, Wants(requests=[job.run]))
+    begun = await store.change_run(job.run, job.owner, step, requests=[job.run])
     return begun and (begun[0], begun[1], _version(begun[2]))
 
 
@@ -144,7 +146,7 @@ async def save(store: Store, held: Held, saved: Save) -> Version | Stopped:
         return stopped or scope
 
     try:
-        result = await store.change_run(held.run, held.owner, step, Wants(drafts=[held.run] if saved.then else []))
+        result = await store.change_run(held.run, held.owner, step, drafts=[held.run] if saved.then else [])
     except Refused as refusal:
         if refusal.code != "not_found":
             raise
@@ -165,7 +167,10 @@ def take_output(scope: Scope, run: Run, saved: Save) -> None:
     output.take_notes(scope, run, saved.notes)
     scope.relies_on, scope.changes_writers = saved.relies_on, True
     # Where these are 0, they become this change's version.
-    run.lease["saved_at"], run.lease["version"] = 0, saved.version and max(saved.version, run.lease["version"])
+    run.lease["saved_at"], run.lease["version"] = (
+        0,
+        saved.version and max(saved.version, run.lease["version"]),
+    )
     run.lease["saves"], run.lease["saved"] = saved.number, max(saved.batches, run.lease["saved"])
 
 
@@ -217,7 +222,7 @@ def _version(scope: Scope) -> Version:
 
 def _joined(events: list[Event]) -> list[Event]:
     """So that stored size follows an answer's length, and not its number of tokens."""
-    joined: list[Event] = []
+    joined: list[Any] = []
     for kind, group in groupby(events, lambda event: event["type"]):
         if kind in ("draft.delta", "reasoning.delta"):
             deltas: list[Any] = list(group)

@@ -47,11 +47,15 @@ async def erase_without_trace(store: Store, user: str, session: str) -> None:
         scope.has_webhook = False
         return True
 
-    await erase_conversation(store, key := store.user_key(user), store.conversation_id(user, session), session, keep_quiet)
+    await erase_conversation(
+        store, key := store.user_key(user), store.conversation_id(user, session), session, keep_quiet
+    )
     await store.database.execute("DELETE FROM afterword_user WHERE key = $1", key)
 
 
-async def erase_conversation(store: Store, owner: str, id: str, session: str, only_if: Condition | None = None) -> None:
+async def erase_conversation(
+    store: Store, owner: str, id: str, session: str, only_if: Condition | None = None
+) -> None:
     """In one transaction. Its unended runs end as canceled, with the usage that their writers have reported."""
     unended = await store.database.fetch("SELECT record FROM afterword_run WHERE unended_in = $1", id)
     written = [run for (json,) in unended if (run := rows.load_run(json)).lease and not run.is_external]
@@ -98,7 +102,9 @@ async def finish_erasures(store: Store) -> None:
         await _finish_erasure(store, key)
 
 
-async def _end_tokens(store: Store, user: str, step: Callable[[Scope], None], meanwhile: Awaitable[None]) -> None:
+async def _end_tokens(
+    store: Store, user: str, step: Callable[[Scope], None], meanwhile: Awaitable[None]
+) -> None:
     """`iat` counts whole seconds. So tokens end at the next one, and a token issued after this returns is later."""
     await store.change(store.user_key(user), step)
     store.hints.send(REVOCATIONS)
@@ -111,17 +117,26 @@ async def _finish_erasure(store: Store, key: str) -> None:
 
     async def forget(scope: Scope) -> bool:
         user = scope.user
-        if user.erasing and await scope.fetch("SELECT 1 FROM afterword_conversation WHERE user_key = $1 LIMIT 1", key):
+        if user.erasing and await scope.fetch(
+            "SELECT 1 FROM afterword_conversation WHERE user_key = $1 LIMIT 1", key
+        ):
             return False
         if user.erasing:
-            files.discard(scope, await scope.fetch("SELECT id, path, json FROM afterword_file WHERE user_key = $1", key))
+            files.discard(
+                scope, await scope.fetch("SELECT id, path, json FROM afterword_file WHERE user_key = $1", key)
+            )
             scope.transaction.writes.delete("cached", key)
             vars(user).update(vars(User(key=key, revoked_at=user.revoked_at, erased_at=user.erased_at)))
         return True
 
     sql = f"SELECT id, session FROM afterword_conversation WHERE user_key = $1 LIMIT {_CONVERSATIONS_AT_ONCE}"
     while not await store.change(key, forget, timeout=_LONGEST):
-        await each(*(erase_conversation(store, key, *row, only_if=is_erasing) for row in await store.database.fetch(sql, key)))
+        await each(
+            *(
+                erase_conversation(store, key, *row, only_if=is_erasing)
+                for row in await store.database.fetch(sql, key)
+            )
+        )
     await _clear_away(store)
 
 
@@ -164,7 +179,9 @@ async def _erase(scope: Scope) -> None:
         id,
     )
     files.discard(scope, only_here)
-    transaction.writes.delete("cached", user.key)  # a cached result doesn't say which conversation it came from
+    transaction.writes.delete(
+        "cached", user.key
+    )  # a cached result doesn't say which conversation it came from
     await scope.fetch("DELETE FROM afterword_run WHERE conversation = $1", id)
     await scope.fetch("DELETE FROM afterword_conversation WHERE id = $1", id)
     del transaction.conversations[id]

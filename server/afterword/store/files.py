@@ -66,7 +66,12 @@ async def add(store: Store, user: str, name: str, media_type: str | None, conten
 async def add_stream(store: Store, user: str, name: str, media_type: str, content: IO[bytes]) -> FileEntry:
     size = content.seek(0, 2)
     content.seek(0)
-    entry: FileEntry = {"file": f"f_{secrets.token_hex(16)}", "name": name, "media_type": media_type, "size": size}
+    entry: FileEntry = {
+        "file": f"f_{secrets.token_hex(16)}",
+        "name": name,
+        "media_type": media_type,
+        "size": size,
+    }
     await _put(store, user, entry, content)
     return entry
 
@@ -106,7 +111,7 @@ async def describe_in(scope: Scope, files: Sequence[str]) -> list[FileEntry]:
     if not files:
         return []
     sql = "SELECT id, json FROM afterword_file WHERE user_key = $1 AND id = ANY($2)"
-    found = {id: json for id, json in await scope.fetch(sql, scope.user.key, [storable(it) for it in files])}
+    found = dict(await scope.fetch(sql, scope.user.key, [storable(it) for it in files]))
     if not all(file in found for file in files):
         raise no_such_file()
     return [orjson.loads(found[file]) for file in dict.fromkeys(files)]
@@ -116,9 +121,15 @@ async def attach(scope: Scope, files: Sequence[str]) -> None:
     """Keeps these files until the conversation is erased."""
     if files:
         key = scope.user.key
-        await scope.fetch("UPDATE afterword_file SET unused_since = NULL WHERE user_key = $1 AND id = ANY($2)", key, list(files))
+        await scope.fetch(
+            "UPDATE afterword_file SET unused_since = NULL WHERE user_key = $1 AND id = ANY($2)",
+            key,
+            list(files),
+        )
         for file in files:
-            scope.transaction.writes.put("attachment", conversation=scope.conversation.id, file=file, user_key=key)
+            scope.transaction.writes.put(
+                "attachment", conversation=scope.conversation.id, file=file, user_key=key
+            )
 
 
 async def attach_to_run(store: Store, run: str, user: str, file: str) -> None:
@@ -182,7 +193,9 @@ async def _put(store: Store, user: str, entry: FileEntry, content: bytes | IO[by
         _require_room(store, scope.user, entry["size"])
         scope.user.files += 1
         scope.user.file_bytes += entry["size"]
-        writes.put("file", user_key=key[0], id=key[1], path=path, unused_since=scope.now, json=json_text(entry))
+        writes.put(
+            "file", user_key=key[0], id=key[1], path=path, unused_since=scope.now, json=json_text(entry)
+        )
         return writes.delete("garbage", path)
 
     async def list_as_garbage(connection: Connection) -> None:

@@ -37,7 +37,10 @@ async def take_hook(store: Store, job: Job, token: str, only: Hook | None = None
 
 async def report_hook(store: Store, job: Job, hook: Hook, token: str, *, done: bool) -> None:
     await store.change_run(
-        job.run, job.owner, lambda scope, run: hooks.report(scope, run, hook, token, done=done), even_if_erased=True
+        job.run,
+        job.owner,
+        lambda scope, run: hooks.report(scope, run, hook, token, done=done),
+        even_if_erased=True,
     )
 
 
@@ -50,7 +53,9 @@ async def read_for_backend(store: Store, run: str) -> Told:
         ):
             found, request = rows.load_run(record), orjson.loads(json or "{}")
             shown = erased(found) if found.erased else (await read_whole(connection, [run]))[0].shown()
-            return Told(shown, request.get("user") or rows.load_user(user).name or "", request, found.traceparent)
+            return Told(
+                shown, request.get("user") or rows.load_user(user).name or "", request, found.traceparent
+            )
         raise no_such_run()
 
     return await store.database.read(read)

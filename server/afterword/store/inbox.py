@@ -61,10 +61,15 @@ async def missed_frames(store: Store, key: str) -> list[bytes]:
     async def read(connection: Connection) -> list[bytes]:
         user = await _user(connection, key)
         sql = "SELECT record FROM afterword_run WHERE id = $1 AND inbox_position IS NOT NULL"
-        latest = await connection.fetch(sql, user.inbox_last or "") or await _page(connection, key, _NEWEST, 1)
+        latest = await connection.fetch(sql, user.inbox_last or "") or await _page(
+            connection, key, _NEWEST, 1
+        )
         state = {"type": "inbox", "unread": user.unread, "version": user.inbox_version}
         waiting = questions_frame(await connection.fetch(WAITING_QUESTIONS, key), user.questions_version)
-        return [*(orjson.dumps({**state, "item": item_of(load_run(json))}) for (json,) in latest), orjson.dumps(waiting)]
+        return [
+            *(orjson.dumps({**state, "item": item_of(load_run(json))}) for (json,) in latest),
+            orjson.dumps(waiting),
+        ]
 
     return await store.database.read(read)
 

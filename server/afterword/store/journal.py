@@ -59,7 +59,9 @@ async def confirm_write(
 
 
 async def list_writes(store: Store, run: str) -> list[Write]:
-    found = await store.database.fetch("SELECT json FROM afterword_item WHERE run = $1 AND kind = 'write'", run)
+    found = await store.database.fetch(
+        "SELECT json FROM afterword_item WHERE run = $1 AND kind = 'write'", run
+    )
     return [load_write(json) for (json,) in found]
 
 
@@ -84,7 +86,9 @@ async def read_messages(store: Store, held: Held, after: int, upto: int | None) 
     async def step(scope: Scope, run: Run) -> list[Any]:
         numbers = range(len(run.messages))[after:upto]
         run.messages_read = numbers[-1] + 1 if numbers else run.messages_read
-        return [orjson.loads(await scope.transaction.item(run.id, f"message:{it}") or "null") for it in numbers]
+        return [
+            orjson.loads(await scope.transaction.item(run.id, f"message:{it}") or "null") for it in numbers
+        ]
 
     return await _fenced(store, held, step)
 
@@ -94,10 +98,14 @@ async def save_state(store: Store, held: Held, name: str, json: bytes, covers: l
 
     async def step(scope: Scope, run: Run) -> None:
         key, size = (run.conversation, short_digest(name)), len(name.encode()) + len(json)
-        before = await scope.fetch("SELECT bytes FROM afterword_saved WHERE conversation = $1 AND digest = $2", *key)
+        before = await scope.fetch(
+            "SELECT bytes FROM afterword_saved WHERE conversation = $1 AND digest = $2", *key
+        )
         quota.check_room(scope, growth := size - (before[0][0] if before else 0))
         scope.user.bytes += growth
-        scope.transaction.writes.put("saved", conversation=key[0], digest=key[1], bytes=size, json=json.decode())
+        scope.transaction.writes.put(
+            "saved", conversation=key[0], digest=key[1], bytes=size, json=json.decode()
+        )
         for write in [await _stored_write(scope, run, each) for each in covers]:
             if write:
                 scope.items[run.id, f"write:{write.key}"] = dump_write(replace(write, saved=True))

@@ -24,7 +24,9 @@ log = structlog.get_logger()
 
 
 @asynccontextmanager
-async def open_database(config: Config, partitions: int | None = None) -> AsyncIterator[tuple[Database, dict[str, str]]]:
+async def open_database(
+    config: Config, partitions: int | None = None
+) -> AsyncIterator[tuple[Database, dict[str, str]]]:
     """With the deployment's own settings. It waits for a database that other processes are known to be using."""
     database = database_of(config)
     try:
@@ -32,7 +34,9 @@ async def open_database(config: Config, partitions: int | None = None) -> AsyncI
             settings = await prepare(database, partitions or config.partitions)
         except Refused:
             if not database.trouble or database.trouble.is_mistake or not await _is_in_use(config):
-                raise SetupError(f"The database of AFTERWORD_DATABASE_URL can't be used: {database.trouble}") from None
+                raise SetupError(
+                    f"The database of AFTERWORD_DATABASE_URL can't be used: {database.trouble}"
+                ) from None
             log.warning("waiting for the database", reason=str(database.trouble))
             settings = await patiently(lambda: prepare(database, partitions or config.partitions))
         if config.partitions not in (None, stored := int(settings["partitions"])):
@@ -50,7 +54,9 @@ async def open_store(config: Config) -> AsyncIterator[Store]:
     async with AsyncExitStack() as stack:
         database, settings = await stack.enter_async_context(open_database(config))
         is_known = settings.get("redis") == address
-        redis = await stack.enter_async_context(open_redis(config, int(settings["partitions"]), may_be_away=is_known))
+        redis = await stack.enter_async_context(
+            open_redis(config, int(settings["partitions"]), may_be_away=is_known)
+        )
         store = Store(config, database, settings, redis, blobs)
         stack.push_async_callback(store.aclose)
         if not await pair(store, keep=False):

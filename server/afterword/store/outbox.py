@@ -58,11 +58,13 @@ async def declare_routes(store: Store, routes: Sequence[Route]) -> None:
 
 
 async def plan(store: Store, routes: Sequence[Route]) -> float | None:
-    """Makes deliveries of the notices whose grace is over, each once however many do this. Says when to look again."""
+    """Makes deliveries of the notices whose grace is over, each exactly once. Says when to look again."""
 
     async def plan_one(run: str, owner: str, unended_in: str | None) -> None:
         is_watched = bool(unended_in) and await _may_be_watched(store, unended_in or "")
-        await store.change_run(run, owner, lambda scope, it: outbox.plan(scope, it, routes, is_watched=is_watched))
+        await store.change_run(
+            run, owner, lambda scope, it: outbox.plan(scope, it, routes, is_watched=is_watched)
+        )
 
     grace, now = store.config.notify_grace, store.now()
     found = await store.database.fetch(
@@ -76,12 +78,14 @@ async def plan(store: Store, routes: Sequence[Route]) -> float | None:
 async def upcoming(store: Store, route: Route, limit: int) -> list[Due]:
     """The soonest first, whether or not they are due yet."""
     sql = "SELECT run, name, user_key, due_at FROM afterword_delivery WHERE queue = $1 AND due_at IS NOT NULL"
-    return [Due(*row) for row in await store.database.fetch(f"{sql} ORDER BY due_at LIMIT $2", route.name, limit)]
+    return [
+        Due(*row) for row in await store.database.fetch(f"{sql} ORDER BY due_at LIMIT $2", route.name, limit)
+    ]
 
 
 async def count_pending(store: Store) -> dict[str, int]:
     sql = "SELECT queue, count(*) FROM afterword_delivery WHERE due_at IS NOT NULL GROUP BY queue"
-    return {queue: count for queue, count in await store.database.fetch(sql)}
+    return dict(await store.database.fetch(sql))
 
 
 async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str, str]]) -> Claim | None:
@@ -94,10 +98,15 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
         delivery, taken = run.deliveries[due.name], [(run, due.name)]
         if delivery["kind"] == "result" and scope.user.preferences.get("digest"):
             sql = "SELECT run, name FROM afterword_delivery WHERE user_key = $1 AND due_at <= $2 AND queue = $3 LIMIT $4"
-            others = {(id, name) for id, name in await scope.fetch(sql, run.user, scope.now, route.name, _DIGEST_LIMIT - 1)}
+            others = {
+                (id, name)
+                for id, name in await scope.fetch(sql, run.user, scope.now, route.name, _DIGEST_LIMIT - 1)
+            }
             for change, other in await scope.visit(list({id for id, _ in others})):
                 for name, it in list(other.deliveries.items()):
-                    is_wanted = (other.id, name) in others and (other.id, name) not in busy and it["kind"] == "result"
+                    is_wanted = (
+                        (other.id, name) in others and (other.id, name) not in busy and it["kind"] == "result"
+                    )
                     if is_wanted and outbox.take(change, other, name, route, token):
                         taken.append((other, name))
         taken.sort(key=lambda it: it[0].inbox_position or 0)
@@ -123,30 +132,46 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
 
 
 async def renew(store: Store, claim: Claim) -> None:
-    await _on_each(store, claim, lambda scope, run, name: outbox.renew(scope, run.deliveries[name], claim.token))
+    await _on_each(
+        store, claim, lambda scope, run, name: outbox.renew(scope, run.deliveries[name], claim.token)
+    )
 
 
 async def put_back(store: Store, claim: Claim, due_at: float, *, quiet: bool = False) -> None:
     """What waits for `quiet` hours is due again when the user's preferences change."""
     await _on_each(
-        store, claim, lambda scope, run, name: outbox.put_back(scope, run, name, claim.token, due_at, "quiet" if quiet else None)
+        store,
+        claim,
+        lambda scope, run, name: outbox.put_back(
+            scope, run, name, claim.token, due_at, "quiet" if quiet else None
+        ),
     )
 
 
 async def record(
-    store: Store, claim: Claim, state: DeliveryState, reason: str | None, retry_after: float, reached: Sequence[str]
+    store: Store,
+    claim: Claim,
+    state: DeliveryState,
+    reason: str | None,
+    retry_after: float,
+    reached: Sequence[str],
 ) -> None:
     await _on_each(
         store,
         claim,
-        lambda scope, run, name: outbox.record_try(scope, run, name, claim.token, state, reason, retry_after, reached),
+        lambda scope, run, name: outbox.record_try(
+            scope, run, name, claim.token, state, reason, retry_after, reached
+        ),
     )
 
 
 async def _on_each(store: Store, claim: Claim, rule: Callable[[Scope, Run, str], None]) -> None:
     async def on(run: str, name: str) -> None:
         await store.change_run(
-            run, claim.owner, lambda scope, it: rule(scope, it, name) if name in it.deliveries else None, even_if_erased=True
+            run,
+            claim.owner,
+            lambda scope, it: rule(scope, it, name) if name in it.deliveries else None,
+            even_if_erased=True,
         )
 
     await each(*(on(run, name) for run, name in claim.names))

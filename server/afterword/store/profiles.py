@@ -67,7 +67,9 @@ class OpenQuestion:
 
 
 async def read_user(store: Store, user: str) -> User:
-    found = await store.database.fetch("SELECT record FROM afterword_user WHERE key = $1", store.user_key(user))
+    found = await store.database.fetch(
+        "SELECT record FROM afterword_user WHERE key = $1", store.user_key(user)
+    )
     return load_user(found[0][0]) if found else User(key=store.user_key(user))
 
 
@@ -91,7 +93,9 @@ async def set_preferences(store: Store, user: str, preferences: Preferences) -> 
 
 
 async def set_contacts(store: Store, user: str, contacts: Mapping[str, Contact]) -> None:
-    await store.change(store.user_key(user), lambda it: profiles.set_contacts(it.user, contacts, it.now), name=user)
+    await store.change(
+        store.user_key(user), lambda it: profiles.set_contacts(it.user, contacts, it.now), name=user
+    )
 
 
 async def apply_claim(store: Store, user: str, claim: Any, issued_at: float) -> None:
@@ -99,7 +103,7 @@ async def apply_claim(store: Store, user: str, claim: Any, issued_at: float) -> 
     if not isinstance(claim, dict):
         log.warning("a token's contacts claim is not an object, and is ignored")
         return
-    contacts, faults = {}, []
+    contacts, faults = dict[str, Contact](), []
     for typed, value in list(claim.items())[:MAX_CHANNELS]:
         try:
             if contact := read_contact(name := channel_name(typed), value):
@@ -176,4 +180,6 @@ def _is_signed(profile: Profile, token: str, expected: str) -> bool:
 
 
 def _device(user: User, name: str) -> Device:
-    return Device(device=name, endpoint=user.devices[name]["endpoint"], created_at=user.devices[name]["created_at"])
+    return Device(
+        device=name, endpoint=user.devices[name]["endpoint"], created_at=user.devices[name]["created_at"]
+    )

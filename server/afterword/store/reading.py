@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from afterword.core.errors import Refused
 from afterword.core.rules.change import no_such_run
@@ -90,7 +90,9 @@ async def read_whole(connection: Connection, runs: list[str]) -> list[Stored]:
     return _assemble(await connection.fetch(_WHOLE, runs)) if runs else []
 
 
-async def read_versions(store: Store, conversations: list[str], changed_after: int | None = None) -> dict[str, int]:
+async def read_versions(
+    store: Store, conversations: list[str], changed_after: int | None = None
+) -> dict[str, int]:
     """Of these, where one that isn't stored has 0, and of all whose version is higher than `changed_after`."""
     found = await store.database.fetch(
         "SELECT id, version FROM afterword_conversation WHERE id = ANY($1) "
@@ -98,7 +100,7 @@ async def read_versions(store: Store, conversations: list[str], changed_after: i
         conversations,
         _LAST_POSITION if changed_after is None else changed_after,
     )
-    return dict.fromkeys(conversations, 0) | {id: version for id, version in found}
+    return dict.fromkeys(conversations, 0) | dict(found)
 
 
 async def read_snapshot(
@@ -131,8 +133,15 @@ async def take_snapshot(
         except Refused:
             head, entries = Head(f"stored-{page.version}", page.version, 0, 0, 0), []
         runs = _merge(page, entries, with_new_runs=before is None)
-        where: Any = {"type": "snapshot", "session": session, "epoch": head.epoch, "seq": head.seq}
-        return Reading({**where, "runs": runs, "has_more": page.has_more}, head.version)
+        snapshot = Snapshot(
+            type="snapshot",
+            session=session,
+            epoch=head.epoch,
+            seq=head.seq,
+            runs=runs,
+            has_more=page.has_more,
+        )
+        return Reading(snapshot, head.version)
 
 
 async def where_log_stands(store: Store, user: str, session: str) -> Head | None:
@@ -140,7 +149,9 @@ async def where_log_stands(store: Store, user: str, session: str) -> Head | None
     id = store.conversation_id(user, session)
     with suppress(Refused):
         if store.logs:
-            return await store.logs.look(id) or await agreed_head(store, id, (await read_versions(store, [id]))[id])
+            return await store.logs.look(id) or await agreed_head(
+                store, id, (await read_versions(store, [id]))[id]
+            )
     return None
 
 
@@ -152,7 +163,11 @@ async def read_history(store: Store, user: str, session: str, run: str, limit: i
             UNION ALL SELECT r.id, r.parent, r.bytes, depth + 1 FROM branch JOIN afterword_run r ON r.id = branch.parent
             WHERE depth < $3
         ) SELECT id, bytes FROM branch ORDER BY depth DESC""",
-        *(storable(run), store.conversation_id(user, session), 2**31 - 1 if limit is None else min(limit, 2**31 - 1)),
+        *(
+            storable(run),
+            store.conversation_id(user, session),
+            2**31 - 1 if limit is None else min(limit, 2**31 - 1),
+        ),
     )
     if not found:
         raise no_such_run()
@@ -162,7 +177,9 @@ async def read_history(store: Store, user: str, session: str, run: str, limit: i
 async def read_all(store: Store, user: str, session: str) -> AsyncIterator[list[RunObject]]:
     """Every run, oldest first, a page at a time."""
     sql = "SELECT id, bytes FROM afterword_run WHERE conversation = $1 ORDER BY position"
-    async for page in _in_pages(store, list(await store.database.fetch(sql, store.conversation_id(user, session)))):
+    async for page in _in_pages(
+        store, list(await store.database.fetch(sql, store.conversation_id(user, session)))
+    ):
         yield page
 
 
@@ -178,7 +195,9 @@ async def recent_entries(
                 entries.append(entry)
                 if not entry.batch:
                     has_all_changes = entry.version <= version
-                    open_ends = {token: it for token, it in open_ends.items() if it["version"] < entry.version}
+                    open_ends = {
+                        token: it for token, it in open_ends.items() if it["version"] < entry.version
+                    }
                 elif entry.token in open_ends and entry.batch <= open_ends[entry.token]["saved"] + 1:
                     del open_ends[entry.token]
                 if has_all_changes and not open_ends:
@@ -197,7 +216,10 @@ async def agreed_head(store: Store, conversation: str, version: int) -> Head:
     if store.logs is None:
         raise Refused("unavailable", "There is no log.")
     head = await store.logs.reach(conversation, version)
-    if head.version > version and (stored := (await read_versions(store, [conversation]))[conversation]) < head.version:
+    if (
+        head.version > version
+        and (stored := (await read_versions(store, [conversation]))[conversation]) < head.version
+    ):
         return await store.logs.begin_again(conversation, stored, head)
     return head
 
@@ -214,7 +236,11 @@ def _merge(page: _Page, entries: list[Entry], *, with_new_runs: bool) -> list[Ru
     """A run's own order is by version, so what followed the page's version comes after all the rest."""
     saved = {lease["token"]: lease["saved"] for it in page.runs if (lease := it.lease)}
     earlier = [entry for entry in entries if entry.version <= page.version]
-    later = [it for it in entries if it.version > page.version and (not it.batch or it.batch > saved.get(it.token, 0))]
+    later = [
+        it
+        for it in entries
+        if it.version > page.version and (not it.batch or it.batch > saved.get(it.token, 0))
+    ]
     for stored in page.runs:
         stored.add_unsaved(earlier)
     runs = {stored.run.id: stored.shown() for stored in page.runs}
@@ -248,7 +274,9 @@ async def _read_page(connection: Connection, conversation: str, before: str | No
     ):
         lists[kind].append(row)
     ids, size = _fitting(sorted(lists["latest"], key=lambda row: -row[2])), 0
-    for id, bytes, _ in sorted(lists["unended"], key=lambda row: row[2])[:_MOST_UNENDED] if before is None else ():
+    for id, bytes, _ in (
+        sorted(lists["unended"], key=lambda row: row[2])[:_MOST_UNENDED] if before is None else ()
+    ):
         if id not in ids and (bytes <= _SMALL_RUN or size <= _PAGE_BYTES):
             ids[id], size = None, size + bytes
     total = max((row[2] for row in lists["latest"]), default=0)  # positions count from 1, with no gaps

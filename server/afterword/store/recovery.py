@@ -10,7 +10,6 @@ from afterword.live.log import UNKNOWN_EPOCH
 from afterword.store.alarm import each
 from afterword.store.attempts import Logged, Save, take_output
 from afterword.store.changes.scope import Scope
-from afterword.store.changes.transaction import Wants
 from afterword.store.reading import Stored, recent_entries, unsaved
 from afterword.store.roster import reachable_since
 from afterword.store.store import Store
@@ -31,8 +30,14 @@ async def last_words(store: Store, run: Run, version: int) -> Save | None:
     """What its writer has put in the log and not saved, once the log has that version. None if the log can't tell."""
     assert run.lease is not None
     with suppress(Refused):
-        if store.logs and (head := await store.logs.reach(run.conversation, version)).base <= run.lease["saved_at"]:
-            entries = unsaved(run.lease, await recent_entries(store.logs, run.conversation, head, [Stored(run)], head.version))
+        if (
+            store.logs
+            and (head := await store.logs.reach(run.conversation, version)).base <= run.lease["saved_at"]
+        ):
+            entries = unsaved(
+                run.lease,
+                await recent_entries(store.logs, run.conversation, head, [Stored(run)], head.version),
+            )
             logged = [Logged(entry.version, entry.batch, entry.events()) for entry in entries]
             return Save(number=0, logged=logged, relies_on=head.epoch if logged else "", spoke_at=store.now())
     return None
@@ -73,4 +78,4 @@ async def _collect(store: Store, run: Run, version: int, is_overdue: bool) -> No
     assert run.lease is not None
     if (words := await last_words(store, run, version)) or is_overdue:
         collected = partial(step, run.lease["token"], words or Save(number=0, relies_on=UNKNOWN_EPOCH))
-        await store.change_run(run.id, run.user, collected, Wants(drafts=[run.id]))
+        await store.change_run(run.id, run.user, collected, drafts=[run.id])

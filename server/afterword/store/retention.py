@@ -9,7 +9,6 @@ from afterword.core.wire.codec import short_digest
 from afterword.live.log import UNKNOWN_EPOCH
 from afterword.store.alarm import each
 from afterword.store.changes.scope import Scope
-from afterword.store.changes.transaction import Wants
 from afterword.store.erasure import erase_conversation
 from afterword.store.files import purge
 from afterword.store.roster import HOUR
@@ -27,7 +26,7 @@ async def shrink_old_answers(store: Store, keep: float) -> None:
         f"WHERE d.whole_since < $1 ORDER BY d.whole_since LIMIT {_AT_ONCE}"
     )
     while found := await store.database.fetch(sql, store.now() - keep):
-        await each(*(store.change_run(run, owner, _shrink, Wants(drafts=[run])) for run, owner in found))
+        await each(*(store.change_run(run, owner, _shrink, drafts=[run]) for run, owner in found))
 
 
 async def delete_old_conversations(store: Store, keep: float) -> None:
@@ -37,7 +36,12 @@ async def delete_old_conversations(store: Store, keep: float) -> None:
 
     sql = f"SELECT user_key, id, session FROM afterword_conversation c WHERE {_IS_UNUSED} LIMIT {_AT_ONCE}"
     while found := await store.database.fetch(sql, before := store.now() - keep):
-        await each(*(erase_conversation(store, *row, only_if=partial(is_unused, before)) for row in found))
+        await each(
+            *(
+                erase_conversation(store, owner, id, name, partial(is_unused, before))
+                for owner, id, name in found
+            )
+        )
         await purge(store)
 
 

@@ -29,7 +29,6 @@ _CLOCK_EVERY = 30.0
 _COUNTS_LOCK = int.from_bytes(b"counting") >> 1
 
 
-
 @asynccontextmanager
 async def present(store: Store, role: str, status: Callable[[], dict[str, Any]]) -> AsyncIterator[None]:
     """Inside, this process is listed, and its leases hold."""

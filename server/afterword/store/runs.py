@@ -31,7 +31,9 @@ class Accepted:
     """It is canceled once nobody is on its session."""
 
 
-async def submit(store: Store, new: Submission, file_ids: Sequence[str] = (), *, is_job: bool = False) -> Accepted:
+async def submit(
+    store: Store, new: Submission, file_ids: Sequence[str] = (), *, is_job: bool = False
+) -> Accepted:
     """Stores the run and its acknowledgement, on the agent's present terms. An outside job is running at once."""
     id, conversation = store.run_id(new.user), store.conversation_id(new.user, new.session)
 
@@ -39,7 +41,9 @@ async def submit(store: Store, new: Submission, file_ids: Sequence[str] = (), *,
         settings, spec = scope.transaction.settings, None
         if not (run := accepting.repeat_of(scope, new)):
             if not is_job:
-                spec = _with_overrides(settings.get(agent_setting(new.agent)), settings.get(TIMEOUTS), new.agent)
+                spec = _with_overrides(
+                    settings.get(agent_setting(new.agent)), settings.get(TIMEOUTS), new.agent
+                )
                 await scope.learn_durations(new.agent)
             replaced = scope.runs.get(new.replaces or "")
             parents = await scope.parents_since(replaced) if replaced else {}
@@ -68,7 +72,9 @@ async def submit(store: Store, new: Submission, file_ids: Sequence[str] = (), *,
 
 async def steer(store: Store, run: str, owner: str, input: Any, key: str | None) -> None:
     digest = secrets.token_hex(12) if key is None else short_digest(key)
-    await store.change_run(run, store.user_key(owner), lambda scope, it: accepting.steer(scope, it, input, digest))
+    await store.change_run(
+        run, store.user_key(owner), lambda scope, it: accepting.steer(scope, it, input, digest)
+    )
 
 
 async def cancel(store: Store, run: str, owner: str | None) -> None:
@@ -102,7 +108,9 @@ async def mark_seen(store: Store, run: str, owner: str) -> None:
 
 
 async def give_feedback(store: Store, run: str, owner: str, feedback: Feedback | None) -> None:
-    await store.change_run(run, store.user_key(owner), lambda scope, it: inbox.give_feedback(scope, it, feedback))
+    await store.change_run(
+        run, store.user_key(owner), lambda scope, it: inbox.give_feedback(scope, it, feedback)
+    )
 
 
 async def write_batch(store: Store, run: str, owner: str | None, batch: JobBatch) -> Receipt:

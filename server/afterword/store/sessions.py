@@ -67,9 +67,12 @@ async def search_sessions(store: Store, user: str, query: str, before: str | Non
     conversations = [load_conversation(record) for record, _ in found[:limit]]
     entries = [_entry(it) for it in conversations]
     for entry, (_, run) in zip(entries if words else (), found, strict=False):
-        entry["match"] = run and {"run": run, "snippet": snippet(searchable(await read_run(store, run, user)), words)}
+        entry["match"] = run and {
+            "run": run,
+            "snippet": snippet(searchable(await read_run(store, run, user)), words),
+        }
     last = conversations[-1] if len(found) > limit else None
-    return {"sessions": entries, "next": last and f"{last.updated_at!r}_{last.id}"}
+    return {"sessions": entries, "next": f"{last.updated_at!r}_{last.id}" if last else None}
 
 
 async def all_sessions(store: Store, user: str) -> list[SessionEntry]:
@@ -94,7 +97,9 @@ async def rename(store: Store, user: str, session: str, title: str) -> SessionEn
     return await store.change(store.user_key(user), step, wants=wants, session=session)
 
 
-async def import_runs(store: Store, user: str, session: str, runs: Sequence[PastRun]) -> tuple[list[str], int]:
+async def import_runs(
+    store: Store, user: str, session: str, runs: Sequence[PastRun]
+) -> tuple[list[str], int]:
     """Adds them to the session's end, in the order of their dates. Gives their ids, and how many were new."""
     # An id follows from the key, so an import can be repeated at any later time.
     digests = {it.key: hashlib.blake2b(orjson.dumps([user, session, it.key]), digest_size=8) for it in runs}
@@ -112,7 +117,9 @@ async def import_runs(store: Store, user: str, session: str, runs: Sequence[Past
 
     for some in _in_steps(sorted(runs, key=lambda it: it.created_at)):
         wants = Wants(conversations=[store.conversation_id(user, session)], runs=[ids[it.key] for it in some])
-        imported += await store.change(store.user_key(user), partial(step, some), wants=wants, session=session, name=user)
+        imported += await store.change(
+            store.user_key(user), partial(step, some), wants=wants, session=session, name=user
+        )
     return list(ids.values()), imported
 
 
@@ -122,7 +129,11 @@ def containing(text: str) -> str:
 
 
 def _entry(conversation: Conversation) -> SessionEntry:
-    return {"session": conversation.session, "title": conversation.title, "updated_at": conversation.updated_at}
+    return {
+        "session": conversation.session,
+        "title": conversation.title,
+        "updated_at": conversation.updated_at,
+    }
 
 
 def _size(run: PastRun) -> int:

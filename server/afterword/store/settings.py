@@ -93,7 +93,9 @@ async def _stored_timeouts(connection: Connection) -> str | None:
 
 
 async def _starting(store: Store, start: str) -> dict[str, str]:
-    found = await store.database.fetch("SELECT name, value FROM afterword_setting WHERE name LIKE $1", f"{start}%")
+    found = await store.database.fetch(
+        "SELECT name, value FROM afterword_setting WHERE name LIKE $1", f"{start}%"
+    )
     return {name.removeprefix(start): value for name, value in found}
 
 

@@ -8,7 +8,7 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, overload
 
 from afterword.core.config import Config
 from afterword.core.errors import Refused
@@ -31,13 +31,18 @@ T = TypeVar("T")
 
 class Store:
     def __init__(
-        self, config: Config, database: Database, settings: dict[str, str], redis: Redis | None, blobs: Blobs | None
+        self,
+        config: Config,
+        database: Database,
+        settings: dict[str, str],
+        redis: Redis | None,
+        blobs: Blobs | None,
     ) -> None:
         """`settings` are the deployment's own. With no Redis there is no log, as in a unit test of an agent."""
         self.config, self.database, self.redis, self.blobs = config, database, redis, blobs
         self.id, self.partitions = settings["id"], int(settings["partitions"])
         self.texts = Texts.load(config.messages)
-        self.logs = redis and Logs(redis, config.log_retention)
+        self.logs = Logs(redis, config.log_retention) if redis else None
         self.hints = Hints(redis)
         self.process = secrets.token_hex(6)
         self.counts: Counter[str] = Counter()
@@ -56,7 +61,10 @@ class Store:
         return round(self.clock() + self.skew, 3)
 
     def user_key(self, user: str) -> str:
-        return hashlib.blake2b(user.encode(), key=self._secret, digest_size=16).hexdigest()
+        return self.key_of_digest(hashlib.sha256(user.encode()).hexdigest()[:32])
+
+    def key_of_digest(self, digest: str) -> str:
+        return hashlib.blake2b(digest.encode(), key=self._secret, digest_size=16).hexdigest()
 
     def conversation_id(self, user: str, session: str) -> str:
         return hashlib.blake2b(f"{self.user_key(user)}{session}".encode(), digest_size=16).hexdigest()
@@ -69,34 +77,41 @@ class Store:
         """The key of the user on whose behalf a step is taken. With no user, it is the run's own."""
         if user is not None:
             return self.user_key(user)
-        for (key,) in await self.database.fetch("SELECT user_key FROM afterword_run WHERE id = $1", storable(run)):
+        for (key,) in await self.database.fetch(
+            "SELECT user_key FROM afterword_run WHERE id = $1", storable(run)
+        ):
             return str(key)
         raise no_such_run()
 
-    async def change(self, user: str, step: Callable[[Scope], Awaitable[T] | T], **more: Any) -> T:
+    @overload
+    async def change(self, user: str, step: Callable[[Scope], Awaitable[T]], **more: Any) -> T: ...
+
+    @overload
+    async def change(self, user: str, step: Callable[[Scope], T], **more: Any) -> T: ...
+
+    async def change(self, user: str, step: Callable[[Scope], Any], **more: Any) -> Any:
         """`user` is a key, and `more` is the rest of a `Command`. After `unavailable`, it may have been made."""
-        return cast(T, await self._committer.commit(Command(user, step, **more)))
+        return await self._committer.commit(Command(user, step, **more))
 
+    @overload
     async def change_run(
-        self,
-        run: str,
-        user: str,
-        rule: Callable[[Scope, Run], Awaitable[T] | T],
-        wants: Wants | None = None,
-        *,
-        even_if_erased: bool = False,
-    ) -> T:
-        """Another user's run is `not_found`."""
+        self, run: str, user: str, rule: Callable[[Scope, Run], Awaitable[T]], **how: Any
+    ) -> T: ...
 
-        def step(scope: Scope) -> Awaitable[T] | T:
+    @overload
+    async def change_run(self, run: str, user: str, rule: Callable[[Scope, Run], T], **how: Any) -> T: ...
+
+    async def change_run(self, run: str, user: str, rule: Callable[[Scope, Run], Any], **how: Any) -> Any:
+        """Another user's run is `not_found`. `how` may have `even_if_erased`, and more of `Wants`."""
+        even_if_erased = how.pop("even_if_erased", False)
+
+        def step(scope: Scope) -> Any:
             found = scope.runs.get(run)
             if found is None or found.user != user or (found.erased and not even_if_erased):
                 raise no_such_run()
             return rule(scope, found)
 
-        wants = wants or Wants()
-        wants.runs = [storable(run)]
-        return await self.change(user, step, wants=wants)
+        return await self.change(user, step, wants=Wants(runs=[storable(run)], **how))
 
     async def aclose(self) -> None:
         await self._committer.aclose()

@@ -20,18 +20,24 @@ async def try_run(store: Store) -> Finding:
     try:
         accepted = await runs.submit(store, Submission(user=user, session=user, agent="doctor"), is_job=True)
         step = "written to"
-        await runs.write_batch(store, accepted.run, user, JobBatch(batch=1, events=[Text(type="draft.delta", text=_TEXT)]))
+        await runs.write_batch(
+            store, accepted.run, user, JobBatch(batch=1, events=[Text(type="draft.delta", text=_TEXT)])
+        )
         step = "read"
         snapshot = await read_snapshot(store, user, user)
         step = "erased"
         await erase_without_trace(store, user, user)
     except Refused as refusal:
-        return Finding("error", f"A trial run could not be {step}: {store.database.trouble or refusal.message}")
+        return Finding(
+            "error", f"A trial run could not be {step}: {store.database.trouble or refusal.message}"
+        )
     if [run["text"] for run in snapshot["runs"]] != [_TEXT]:
         return Finding("error", "A trial run was not stored as it was written.")
     if not snapshot["seq"]:
         return Finding("error", "A trial run was stored, but Redis did not take its events.")
-    return Finding("ok", f"A trial run was stored in {store.database.kind}, passed through Redis, and erased.")
+    return Finding(
+        "ok", f"A trial run was stored in {store.database.kind}, passed through Redis, and erased."
+    )
 
 
 async def try_files(store: Store) -> Finding:
@@ -44,4 +50,6 @@ async def try_files(store: Store) -> Finding:
         await blobs.delete(path)
         if is_intact:
             return Finding("ok", "The file store takes, gives back and deletes a file.")
-    return Finding("error", f"The file store of AFTERWORD_FILES_URL fails: {blobs.trouble or 'it changed a file'}")
+    return Finding(
+        "error", f"The file store of AFTERWORD_FILES_URL fails: {blobs.trouble or 'it changed a file'}"
+    )

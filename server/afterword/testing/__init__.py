@@ -1,7 +1,17 @@
 """Running an agent in a unit test, with no server: the store is SQLite in memory."""
 
+import asyncio
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from contextlib import aclosing, nullcontext
 from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
 from afterword.core.config import Config
+from afterword.core.runs.agent import Budget
+from afterword.core.runs.run import RunObject
+from afterword.core.runs.submission import Submission
+from afterword.core.wire.values import jsonable
 from afterword.db.opening import prepare
 from afterword.db.sqlite import Sqlite
 from afterword.files.blobs import Blobs
@@ -11,23 +21,10 @@ from afterword.store.hooks import read_for_backend
 from afterword.store.reading import read_run
 from afterword.store.settings import register
 from afterword.store.store import Store
-from afterword.testing.host import World
-from afterword.worker.agents import Agent, AgentFunction
-from contextlib import aclosing
-import asyncio
-import secrets
-import time
-from collections.abc import Iterable, Mapping, MutableMapping, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
-from typing import Any
-
-from afterword.core.runs.agent import Budget
-from afterword.core.runs.run import RunObject
-from afterword.core.runs.submission import Submission
-from afterword.core.wire.values import jsonable
 from afterword.testing.attempts import Moment, run_attempts
+from afterword.testing.host import World
 from afterword.testing.person import Answers, Person
+from afterword.worker.agents import Agent, AgentFunction
 from afterword.worker.app import App
 from afterword.worker.hooks import run_end_hooks
 from afterword.worker.tools.shared import SharedTools
@@ -78,7 +75,9 @@ async def run_agent(
     declared: Agent = getattr(agent, "_afterword_agent", None) or vars(App().agent(agent))["_afterword_agent"]
     spec = declared.spec.model_copy(update={"budget": budget or declared.spec.budget, "has_on_end": True})
     given = jsonable({"input": input, "options": options, "context": context, "claims": dict(claims or {})})
-    submission = Submission(user=user, session=session, agent=spec.name, locale=locale, messages=jsonable(list(messages)), **given)
+    submission = Submission(
+        user=user, session=session, agent=spec.name, locale=locale, messages=jsonable(list(messages)), **given
+    )
     person, tools, config = Person(answers), SharedTools(dict(timeouts or {})), Config()
     async with (
         declared.app._open() if resources is _FROM_LIFESPAN else nullcontext(resources) as opened,
@@ -86,14 +85,18 @@ async def run_agent(
         aclosing(Store(config, database, await prepare(database, None), None, Blobs(None))) as store,
     ):
         await register(store, [spec], {})
-        uploads = [await add_file(store, user, name, None, content) for name, content in (files or {}).items()]
+        uploads = [
+            await add_file(store, user, name, None, content) for name, content in (files or {}).items()
+        ]
         run = (await runs.submit(store, submission, [it["file"] for it in uploads])).run
         for message in incoming:
             await runs.steer(store, run, user, jsonable(message), None)
         state, cache, attached = ({} if it is None else it for it in (state, cache, attached))
         world = World(history, state, cache, attached, person, await read_run(store, run, None))
         try:
-            error = await run_attempts(store, replace(declared, spec=spec), user, world, tools, opened, cancel_after, interrupts)
+            error = await run_attempts(
+                store, replace(declared, spec=spec), user, world, tools, opened, cancel_after, interrupts
+            )
             if tools.background:
                 await asyncio.wait(tools.background.values(), timeout=confirm_for)
         finally:

@@ -40,7 +40,11 @@ async def run_attempts(
             await asyncio.sleep(cancel_after)
             await runs.cancel(store, job.run, user)
 
-    job, moments, error = Job("start", agent.spec.name, world.run["id"], store.user_key(user), 0), list(interrupts), None
+    job, moments, error = (
+        Job("start", agent.spec.name, world.run["id"], store.user_key(user), 0),
+        list(interrupts),
+        None,
+    )
     meanwhile = [press_stop(), keep_looking(store, "timers", partial(fire_timers, store))]
     tasks = [asyncio.create_task(work) for work in meanwhile]
     try:
@@ -52,7 +56,15 @@ async def run_attempts(
                         break
                     continue
                 world.run, deploy = stored.shown(), _moment(world, moments[0] if moments else None)
-                worker = Worker(store, writers, tools, resources, deploy, waits_for_actions=False, host=partial(TestHost, world))
+                worker = Worker(
+                    store,
+                    writers,
+                    tools,
+                    resources,
+                    deploy,
+                    waits_for_actions=False,
+                    host=partial(TestHost, world),
+                )
                 outcome = await attempt_run(worker, agent, job, Places(1))
                 world.on_change, error = None, outcome.error if outcome else None
                 del moments[: deploy.done()]

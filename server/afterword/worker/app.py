@@ -1,23 +1,18 @@
 """`App`: the agents, tools and hooks that a worker runs."""
 
-from afterword.worker.agents import Ack, Agent, AgentFunction, Agents, EndedRun
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar, get_args, overload
 
 from afterword.core.limits import NAME_LENGTH
 from afterword.core.runs.agent import AgentSpec, Budget, IfBusy, OnDisconnect
-from afterword.core.runs.run import RunObject
 from afterword.settings.loading import load_config
-from afterword.worker.run import Run
+from afterword.worker.agents import Ack, Agent, AgentFunction, Agents, EndedRun
 from afterword.worker.streams.mcp import mcp_tools
 from afterword.worker.streams.remote import Protocol, remote_agent
 from afterword.worker.tools.declaration import Show
 from afterword.worker.tools.tool import Tool
-from afterword.worker.tools.toolbox import Toolbox
-
 
 Function = TypeVar("Function", bound=AgentFunction)
 Hook = TypeVar("Hook", bound=Callable[[EndedRun], object])
@@ -152,7 +147,9 @@ class App(Agents):
 
         Settings are read as `afterword worker` reads them, and keywords such as `redis_url=` override them.
         """
-        from afterword.worker.embedded import embedded_worker  # slow to import, and most programs never need it
+        from afterword.worker.embedded import (
+            embedded_worker,
+        )  # slow to import, and most programs never need it
 
         return embedded_worker(self, load_config(**settings))
 

@@ -1,11 +1,11 @@
 """A worker inside someone else's process. It installs no signal handler, and leaves logging as it is."""
 
-from afterword.upgrade.upgrade import open_upgraded
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 
 from afterword.core.config import Config
+from afterword.upgrade.upgrade import open_upgraded
 from afterword.worker.agents import Agents
 from afterword.worker.service import serve
 

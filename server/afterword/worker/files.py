@@ -1,18 +1,18 @@
 """A run's files: those that the user attached, and those that the agent hands back."""
 
-from afterword.store import files
-from afterword.store.store import Store, patiently
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from afterword.files.attachments import File, Rendition, content_parts, no_file_store
 from afterword.core.runs.parts import FileEntry
 from afterword.core.runs.transcript import Message, user_message
 from afterword.core.wire.values import valid_text
+from afterword.files.attachments import File, Rendition, content_parts
+from afterword.store import files
+from afterword.store.store import Store, patiently
 
 Content = bytes | bytearray | memoryview | str | os.PathLike[str]
 

@@ -1,26 +1,25 @@
 """What a worker does for a run besides running it: `on_end`, and confirming writes that were left unknown."""
 
+import asyncio
+import inspect
 import secrets
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+import structlog
+
 from afterword.core import tracing
+from afterword.core.errors import Refused, plain_traceback
 from afterword.core.rules.records import Hook
+from afterword.core.runs.journal import Write
 from afterword.store.attempts import Job
 from afterword.store.hooks import Told, read_for_backend, report_hook, take_hook
 from afterword.store.journal import list_writes
 from afterword.store.store import Store, patiently
-from afterword.worker.attempt.host import Confirmer
-import asyncio
-import inspect
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
-from functools import partial
-from typing import Any, cast
-
-import structlog
-
-from afterword.core.errors import Refused, plain_traceback
-from afterword.core.runs.journal import Write
-from afterword.core.runs.run import RunObject
 from afterword.worker.agents import Agents, EndedRun
+from afterword.worker.attempt.host import Confirmer
 from afterword.worker.tools.confirming import Confirmation
 from afterword.worker.tools.shared import SharedTools
 from afterword.worker.tools.threads import Threads
@@ -31,7 +30,11 @@ threads = Threads(32)
 
 
 async def run_end_hooks(app: Agents, told: Told) -> None:
-    given = {"user": told.user, "context": told.request.get("context"), "claims": told.request.get("claims", {})}
+    given = {
+        "user": told.user,
+        "context": told.request.get("context"),
+        "claims": told.request.get("claims", {}),
+    }
     run = cast(EndedRun, {**told.run, **given})
     for hook in app._end_hooks:
         result = (

@@ -27,7 +27,9 @@ log = structlog.get_logger()
 
 
 class Intake:
-    def __init__(self, store: Store, agents: Iterable[str], handle: Callable[[Job, Places], Awaitable[object]]) -> None:
+    def __init__(
+        self, store: Store, agents: Iterable[str], handle: Callable[[Job, Places], Awaitable[object]]
+    ) -> None:
         self.running: dict[Job, asyncio.Task[None]] = {}
         self.is_leaving = False
         self._store, self._handle = store, handle

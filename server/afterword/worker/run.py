@@ -10,13 +10,13 @@ from typing import Any, cast
 
 import orjson
 
-from afterword.files.attachments import File
 from afterword.core.errors import AfterwordError, Refused
 from afterword.core.runs.agent import is_duration
 from afterword.core.runs.events import FileAttached
 from afterword.core.runs.run import RunObject
 from afterword.core.runs.transcript import Message
 from afterword.core.wire.values import jsonable, valid_text
+from afterword.files.attachments import File
 from afterword.producer.output import Output
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.journal import Request

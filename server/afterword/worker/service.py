@@ -24,7 +24,9 @@ _HAND_ON_TIME = 4.0
 log = structlog.get_logger()
 
 
-async def serve(app: Agents, store: Store, stop: asyncio.Event, on_ready: Callable[[], object] = lambda: None) -> None:
+async def serve(
+    app: Agents, store: Store, stop: asyncio.Event, on_ready: Callable[[], object] = lambda: None
+) -> None:
     """Runs the app's agents until `stop`, finishes what it can in DRAIN_TIMEOUT, and hands on the rest."""
 
     async def handle(job: Job, places: Places) -> None:
@@ -59,7 +61,9 @@ async def serve(app: Agents, store: Store, stop: asyncio.Event, on_ready: Callab
                 intake.is_leaving = True
                 taking.cancel()
                 # Another worker can confirm a write as well as this one.
-                await intake.wait(store.config.drain_timeout, lambda: bool(intake.running.keys() - confirming))
+                await intake.wait(
+                    store.config.drain_timeout, lambda: bool(intake.running.keys() - confirming)
+                )
                 worker.hand_on.set_result(None)
                 await intake.wait(LAST_REQUEST_TIME, lambda: any(run in under_way for run in attempts()))
                 await intake.wait(_HAND_ON_TIME, lambda: bool(attempts()))

@@ -1,7 +1,5 @@
 """Keeping other people's runs alive while one agent blocks the worker's event loop."""
 
-from afterword.store.roster import own_heartbeat
-from afterword.store.store import Store
 import asyncio
 import sys
 import sysconfig
@@ -9,12 +7,13 @@ import threading
 import time
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import structlog
 
-from afterword.core.errors import AfterwordError
+from afterword.store.roster import own_heartbeat
+from afterword.store.store import Store
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.countdown import unblocked_time
 

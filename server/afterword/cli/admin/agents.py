@@ -25,8 +25,8 @@ def remove(name: str) -> None:
 
 
 async def _list(without: str | None) -> None:
-    from afterword.store.settings import list_agents
     from afterword.store.roster import list_processes, remove_agent
+    from afterword.store.settings import list_agents
     from afterword.upgrade.upgrade import open_current
 
     async with open_current(load_config(dev_fallback=True)) as store:

@@ -1,10 +1,5 @@
 """The checks behind `afterword doctor`. No finding holds a secret, a channel's URL or the JWKS's."""
 
-from afterword.store.roster import list_processes
-from afterword.store.settings import list_agents
-from afterword.store.store import Store
-from afterword.store.trial import try_files, try_run
-from afterword.upgrade.upgrade import NotUpgraded, open_current
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,8 +8,13 @@ from afterword.core.errors import AfterwordError, SetupError
 from afterword.core.text.texts import Texts
 from afterword.hub.auth import Auth
 from afterword.hub.jwks import fetch_keys
-from afterword.notifier.channels.apprise import open_channels
 from afterword.live.checks import Finding, check_redis
+from afterword.notifier.channels.apprise import open_channels
+from afterword.store.roster import list_processes
+from afterword.store.settings import list_agents
+from afterword.store.store import Store
+from afterword.store.trial import try_files, try_run
+from afterword.upgrade.upgrade import NotUpgraded, open_current
 
 _SECRET_LENGTH = 32
 
@@ -101,7 +101,11 @@ async def _deployment(config: Config) -> dict[str, list[Finding]]:
             tried = [await try_run(store), await try_files(store)]
             return {"Database and files": tried, "Running": await _running(store)}
     except AfterwordError as error:
-        return {"Database and files": [Finding("warning" if isinstance(error, NotUpgraded) else "error", str(error))]}
+        return {
+            "Database and files": [
+                Finding("warning" if isinstance(error, NotUpgraded) else "error", str(error))
+            ]
+        }
 
 
 async def _running(store: Store) -> list[Finding]:

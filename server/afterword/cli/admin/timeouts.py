@@ -36,8 +36,8 @@ def set_timeouts(changes: Annotated[list[str], typer.Argument(metavar="NAME=SECO
     """Override the code, as in: web_search=12 analyst.detach_after=10 checkout.detach_after=none"""
 
     async def edit(store: "Store", document: dict[str, Any]) -> None:
-        from afterword.store.settings import list_agents
         from afterword.store.console.statistics import list_tools
+        from afterword.store.settings import list_agents
 
         known = [tool["tool"] for tool in await list_tools(store)]
         known += [f"{agent.name}.{tier}" for agent in await list_agents(store) for tier in _TIERS]
@@ -92,9 +92,8 @@ def _run(edit: Callable[["Store", dict[str, Any]], Awaitable[None]] | None) -> N
 
 
 async def _print(store: "Store") -> None:
-    from afterword.store.settings import list_agents
     from afterword.store.console.statistics import list_tools
-    from afterword.store.settings import read_timeouts
+    from afterword.store.settings import list_agents, read_timeouts
 
     changes, tools, agents = await read_timeouts(store), await list_tools(store), await list_agents(store)
     rows = [["TOOL", "TIMEOUT", "CALLS", "P50", "P95", "P99"]]

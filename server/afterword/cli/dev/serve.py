@@ -1,10 +1,5 @@
 """`afterword dev`: every role at once, on loopback, with no account anywhere."""
 
-from afterword.store.store import Store
-from afterword.store.roster import list_processes
-from afterword.store.settings import forget_agents, list_agents
-from afterword.upgrade.upgrade import open_upgraded
-from afterword.live.redis import open_redis
 import asyncio
 import fcntl
 import os
@@ -27,9 +22,14 @@ from afterword.core.config import Config
 from afterword.core.errors import SetupError
 from afterword.core.notify.push import new_push_key
 from afterword.hub import service as hub
+from afterword.live import embedded
+from afterword.live.redis import open_redis
 from afterword.notifier import service as notifier
 from afterword.settings.loading import DEV_SETTINGS, PREFIX
-from afterword.live import embedded
+from afterword.store.roster import list_processes
+from afterword.store.settings import forget_agents, list_agents
+from afterword.store.store import Store
+from afterword.upgrade.upgrade import open_upgraded
 
 
 def run_dev(config: Config, app: str | list[str], data_dir: Path, *, reload: bool) -> None:
@@ -151,7 +151,11 @@ async def _keep_worker(
         f"{PREFIX}METRICS_PORT": str(config.metrics_port + 1 if config.metrics_port else 0),
         f"{PREFIX}LOG_FORMAT": str(config.log_format),
     }
-    for name, url in (("REDIS_URL", config.redis_url), ("DATABASE_URL", config.database_url), ("FILES_URL", config.files_url)):
+    for name, url in (
+        ("REDIS_URL", config.redis_url),
+        ("DATABASE_URL", config.database_url),
+        ("FILES_URL", config.files_url),
+    ):
         if url is not None:
             environment[PREFIX + name] = url.get_secret_value()
     changes = awatch(Path.cwd(), watch_filter=PythonFilter(), stop_event=stop)
@@ -181,7 +185,9 @@ async def _is_ready(
         for process in await list_processes(store):
             if process["name"].endswith(f"#{worker.pid}"):
                 if own_data:  # so that the page doesn't offer the agents of an app that ran here before
-                    await forget_agents(store, {it.name for it in await list_agents(store)} - {*process["agents"]})
+                    await forget_agents(
+                        store, {it.name for it in await list_agents(store)} - {*process["agents"]}
+                    )
                 return True
         with suppress(TimeoutError):
             async with asyncio.timeout(0.05):

@@ -24,8 +24,8 @@ def timers(run: Run, config: Config) -> dict[Timer, float]:
     if run.ended_at is not None:
         return {"forget": forgotten_at(run, config)} if run.keeps_items else {}
     due: dict[Timer, float | None] = {}
-    if run.lease and "revoked_at" in run.lease:
-        due["collect"] = run.lease["revoked_at"] + LAST_WORDS_TIME
+    if run.outcome or (run.lease and "revoked_at" in run.lease):
+        due["collect"] = run.lease.get("revoked_at", 0) + LAST_WORDS_TIME if run.lease else run.created_at
     elif run.question:
         due["question"] = run.question["closes_at"]
     else:

@@ -138,7 +138,10 @@ class Feeds:
                 inbox.hear(frame)
 
     async def _compare_versions(self) -> None:
-        now, told = self.store.now(), {id: self.sessions[id].version for id in list(self.unchecked)[:_CHECKED_AT_ONCE]}
+        now, told = (
+            self.store.now(),
+            {id: self.sessions[id].version for id in list(self.unchecked)[:_CHECKED_AT_ONCE]},
+        )
         since = int(self._patrolled_at * 1000) - _OVERLAP_MS
         stored = await read_versions(self.store, list(told), since) if self.sessions else {}
         self._patrolled_at = now

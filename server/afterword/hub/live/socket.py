@@ -1,11 +1,8 @@
 """The WebSocket protocol. A socket's requests are answered one at a time, in order."""
 
-from afterword.hub.connections import Close
-from afterword.store import runs
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from enum import IntEnum
 from typing import Any
 
 import orjson
@@ -17,11 +14,13 @@ from afterword.core.wire import requests
 from afterword.core.wire.codec import parse_object
 from afterword.core.wire.requests import validate
 from afterword.hub.auth import Caller, TokenExpired
+from afterword.hub.connections import Close
 from afterword.hub.http.origins import require_allowed_origin
 from afterword.hub.hub import HUB, Hub
 from afterword.hub.live.outlet import JsonSocketOutlet, PackedSocketOutlet
 from afterword.hub.live.subscription import Subscription, position
 from afterword.hub.live.watch import Watch
+from afterword.store import runs
 
 JSON, MSGPACK = "afterword.v1.json", "afterword.v1.msgpack"
 _HELLO_BYTES = 64 * 1024

@@ -33,7 +33,18 @@ class Subscription:
     has reached the highest seq offered. With no log to be had, it sends a snapshot whenever the database has more.
     """
 
-    __slots__ = ("_doubt", "_feed", "_feeds", "_live", "_offered", "_outdated", "_outlet", "_task", "epoch", "seq")
+    __slots__ = (
+        "_doubt",
+        "_feed",
+        "_feeds",
+        "_live",
+        "_offered",
+        "_outdated",
+        "_outlet",
+        "_task",
+        "epoch",
+        "seq",
+    )
 
     def __init__(self, feeds: Feeds, outlet: Outlet, user: str, session: str) -> None:
         self._feeds = feeds
@@ -53,7 +64,9 @@ class Subscription:
         first = await self._read()
         if isinstance(first, LogPage):
             self._feeds.unchecked.add(self._feed.id)
-        RESUMES.labels("cursor" if isinstance(first, LogPage) else "snapshot" if has_cursor else "fresh").inc()
+        RESUMES.labels(
+            "cursor" if isinstance(first, LogPage) else "snapshot" if has_cursor else "fresh"
+        ).inc()
         return first
 
     def start(self, first: LogPage | Reading) -> None:
@@ -125,7 +138,11 @@ class Subscription:
             self._feed.version = read.version
         self._outdated = self._outdated and self._doubt
         epoch, offered = self._offered or (self.epoch, 0)
-        return epoch == self.epoch and self.seq >= max(last, offered) and not (self._doubt or self._outlet.is_behind)
+        return (
+            epoch == self.epoch
+            and self.seq >= max(last, offered)
+            and not (self._doubt or self._outlet.is_behind)
+        )
 
 
 def position(first: LogPage | Reading) -> dict[str, str | int]:

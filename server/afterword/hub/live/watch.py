@@ -1,11 +1,11 @@
 """Being on a session without reading its events: for long polls, and for a socket that only submitted."""
 
-from afterword.store.reading import read_run
 import asyncio
 from contextlib import closing, suppress
 
 from afterword.core.runs.run import RunObject
 from afterword.hub.live.feeds import Feeds
+from afterword.store.reading import read_run
 
 _READ_AT_LEAST_EVERY = 5.0
 

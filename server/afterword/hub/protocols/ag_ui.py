@@ -1,6 +1,5 @@
 """AG-UI: the route that `HttpAgent` posts to, and a thread's earlier messages."""
 
-from afterword.store import runs
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
@@ -18,6 +17,7 @@ from afterword.hub.protocols.history import ag_ui_messages
 from afterword.hub.protocols.messages import ChatBody, Message
 from afterword.hub.protocols.questions import verdicts
 from afterword.hub.protocols.responses import EventResponse
+from afterword.store import runs
 
 routes = Routes()
 

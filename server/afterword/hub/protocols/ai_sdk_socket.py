@@ -1,7 +1,5 @@
 """The AI SDK's `WebSocketChatTransport`: many requests on one socket, each with its own token."""
 
-from afterword.hub.connections import Close
-from afterword.store import runs
 import asyncio
 import itertools
 import time
@@ -18,6 +16,7 @@ from pydantic import ConfigDict, Field
 from afterword.core.errors import Refused
 from afterword.core.wire.requests import Name, Request, SessionName, validate
 from afterword.hub.auth import Caller
+from afterword.hub.connections import Close
 from afterword.hub.http.api import Routes, authenticate
 from afterword.hub.hub import Hub
 from afterword.hub.live.outlet import JsonSocketOutlet
@@ -27,6 +26,7 @@ from afterword.hub.protocols.ai_sdk_chunks import Chunks
 from afterword.hub.protocols.chats import Chat, Options, Place
 from afterword.hub.protocols.messages import Message
 from afterword.hub.protocols.responses import RunReader, counted
+from afterword.store import runs
 
 # A resume that replaces another aborts it first, exactly as `stop()` does. Only what follows tells them apart.
 _REPLACED_WITHIN = 1.0

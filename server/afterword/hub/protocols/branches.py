@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from afterword.core.runs.run import RunObject
 from afterword.hub.protocols.messages import Message
-from afterword.store.store import Store
 from afterword.store.reading import read_history, read_snapshot
+from afterword.store.store import Store
 
 
 class Page(BaseModel):

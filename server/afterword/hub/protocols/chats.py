@@ -1,12 +1,6 @@
 """What the protocols ask of a session: start a run, find the one to resume, stop."""
 
-from afterword.store import files
-from afterword.store.reading import where_log_stands, read_run, read_snapshot
-from afterword.store.runs import answer, cancel
-from afterword.store.settings import find_agent
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any
 
 from aiohttp import web
@@ -17,15 +11,17 @@ from afterword.core.errors import Refused
 from afterword.core.limits import NAME_LENGTH
 from afterword.core.runs.parts import Part, QuestionPart
 from afterword.core.runs.run import RunObject
-from afterword.core.text.texts import Texts
 from afterword.core.wire.requests import AboutSession, Name, NewRun, Request, validate
-from afterword.hub.protocols.data_urls import store_data_url
 from afterword.hub.auth import Caller
 from afterword.hub.hub import Hub
 from afterword.hub.protocols.branches import Branches, Page
+from afterword.hub.protocols.data_urls import store_data_url
 from afterword.hub.protocols.file_links import file_at, link_to
 from afterword.hub.protocols.messages import Message, caption, last_question, within
 from afterword.hub.protocols.questions import find_question
+from afterword.store.reading import read_run, read_snapshot, where_log_stands
+from afterword.store.runs import answer, cancel
+from afterword.store.settings import find_agent
 
 _LOCALE_LENGTH = 64
 _MOST_ATTACHMENTS = 100
@@ -120,7 +116,11 @@ class Chat:
             traceparent=self._headers.get("traceparent"),
             watched=True,
         )
-        return Place(accepted.run, before.epoch, before.seq) if before and accepted.created else Place(accepted.run)
+        return (
+            Place(accepted.run, before.epoch, before.seq)
+            if before and accepted.created
+            else Place(accepted.run)
+        )
 
     async def find(self, run: str) -> RunObject | None:
         """That run, if it is one of this session."""

@@ -1,6 +1,5 @@
 """Carrying one run from its session's log to one response."""
 
-from afterword.store import runs
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,8 +15,9 @@ from afterword.hub.live.sse import EventStream
 from afterword.hub.live.subscription import Subscription
 from afterword.hub.protocols.changes import Changes, Translator
 from afterword.hub.protocols.chats import Chat, Place
-from afterword.store.store import patiently
+from afterword.store import runs
 from afterword.store.reading import read_run
+from afterword.store.store import patiently
 
 Emit = Callable[[dict[str, Any]], object]
 

@@ -1,8 +1,5 @@
 """The routes behind the console's view of runs and processes."""
 
-from afterword.store.settings import list_agents
-from afterword.store import runs
-import time
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
@@ -13,13 +10,23 @@ from afterword.core.runs.run import State
 from afterword.core.wire.requests import Name
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.store.console.runs import queue_depths
 from afterword.hub.routes.sessions import Done
-from afterword.store.console.runs import RunEntry, RunIndex, Timeline, list_runs, read_entry, read_timeline
-from afterword.store.roster import list_processes
-from afterword.store.console.runs import FoundRuns, Wanted, find_runs
+from afterword.store import runs
+from afterword.store.console.runs import (
+    FoundRuns,
+    RunEntry,
+    RunIndex,
+    Timeline,
+    Wanted,
+    find_runs,
+    list_runs,
+    queue_depths,
+    read_entry,
+    read_timeline,
+)
 from afterword.store.console.statistics import Hour, read_hours
-from afterword.store.settings import read_timeouts
+from afterword.store.roster import list_processes
+from afterword.store.settings import list_agents, read_timeouts
 
 routes = Routes()
 

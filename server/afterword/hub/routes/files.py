@@ -12,15 +12,15 @@ from urllib.parse import quote
 from aiohttp import web
 from pydantic import BaseModel
 
-from afterword.files.attachments import UNKNOWN_TYPE, file_name, media_type_of
 from afterword.core.errors import Refused
 from afterword.core.limits import MIB
 from afterword.core.runs.parts import FileEntry
-from afterword.store import files
+from afterword.files.attachments import UNKNOWN_TYPE, file_name, media_type_of
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.http.streaming import send_stream
 from afterword.hub.hub import Hub
+from afterword.store import files
 
 _UPLOADS_PER_USER = 32
 # What curl and HTML forms say of any body.
@@ -72,9 +72,7 @@ async def download_file(request: web.Request, hub: Hub, caller: Caller, file: st
         "Content-Length": str(entry["size"]),
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(entry['name'], safe='')}",
     }
-    return await send_stream(
-        request, headers, content, hub.config.stall_timeout
-    )
+    return await send_stream(request, headers, content, hub.config.stall_timeout)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Liveness, readiness and metrics."""
 
-from afterword.store.console.runs import queue_depths
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +16,7 @@ from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
 from afterword.live.checks import risks
+from afterword.store.console.runs import queue_depths
 
 CONNECTIONS = Gauge("afterword_connections", "Open sockets, event streams and long polls.")
 SESSIONS = Gauge("afterword_sessions_followed", "Sessions with a client on this hub.")
@@ -72,7 +72,9 @@ class _QueueDepth(Collector):
         if self.source and self.source[1].is_running():
             hub, loop = self.source
             with suppress(Refused, TimeoutError):
-                depths = asyncio.run_coroutine_threadsafe(queue_depths(hub.store), loop).result(_SCRAPE_PATIENCE)
+                depths = asyncio.run_coroutine_threadsafe(queue_depths(hub.store), loop).result(
+                    _SCRAPE_PATIENCE
+                )
                 for agent, depth in depths.items():
                     gauge.add_metric([agent], depth)
         yield gauge

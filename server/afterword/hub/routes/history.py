@@ -1,7 +1,5 @@
 """The routes for what people do with their history: rename, feedback, import and export."""
 
-from afterword.store.reading import read_all
-from afterword.core.rules.accepting import PastRun
 import time
 from collections.abc import AsyncIterator
 from datetime import datetime
@@ -14,19 +12,19 @@ from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
 from afterword.core.limits import NAME_LENGTH
+from afterword.core.rules.accepting import PastRun
 from afterword.core.runs.run import Feedback, RunObject
 from afterword.core.wire.requests import Name, Request
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.http.streaming import send_stream
 from afterword.hub.hub import Hub
-from afterword.store.inbox import read_inbox
-from afterword.store.profiles import list_devices
-from afterword.store.profiles import read_profile
-from afterword.store.store import Store
 from afterword.store import runs, sessions
+from afterword.store.inbox import read_inbox
+from afterword.store.profiles import list_devices, read_profile
+from afterword.store.reading import read_all, read_run
 from afterword.store.sessions import SessionEntry
-from afterword.store.reading import read_run
+from afterword.store.store import Store
 
 _JSON_LINES = "application/x-ndjson"
 _LONGEST_COMMENT = 10_000

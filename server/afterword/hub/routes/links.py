@@ -1,6 +1,5 @@
 """The pages behind a message's links, which need no sign-in. Mail scanners open links, so only a POST acts."""
 
-from afterword.store import runs
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -14,9 +13,8 @@ from afterword.core.notify.choices import choice_label
 from afterword.hub.http import markdown
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.store import profiles
-from afterword.store.profiles import OpenQuestion, read_answer_token
-from afterword.store.profiles import Profile
+from afterword.store import profiles, runs
+from afterword.store.profiles import OpenQuestion, Profile, read_answer_token
 
 _LONGEST_RENDERED = 20_000
 _HEADERS = {

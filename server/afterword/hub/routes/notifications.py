@@ -1,27 +1,24 @@
 """The routes for the inbox, preferences, contacts and deliveries."""
 
-from afterword.store.console import deliveries
-from afterword.store.alarm import each
-from afterword.store import runs
 from typing import Annotated, Literal
 
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from afterword.core.errors import Refused
 from afterword.core.notify.contacts import Contact, Contacts
 from afterword.core.notify.preferences import Preferences
+from afterword.core.runs.run import DeliveryState
 from afterword.core.wire.requests import WHOLE, Request
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, json_response
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
-from afterword.store.inbox import read_inbox
-from afterword.store import profiles
-from afterword.store.inbox import Inbox
-from afterword.core.runs.run import DeliveryState
+from afterword.store import profiles, runs
+from afterword.store.alarm import each
+from afterword.store.console import deliveries
 from afterword.store.console.deliveries import DeliveryPage
+from afterword.store.inbox import Inbox, read_inbox
 
 routes = Routes()
 
@@ -65,7 +62,9 @@ async def see_inbox(hub: Hub, caller: Caller, body: InboxVersion) -> Done:
     before: str | None = str(body.version + 1)
     while before:
         page = await read_inbox(hub.store, caller.user, before, 200)
-        await each(*(runs.mark_seen(hub.store, it["run"], caller.user) for it in page["items"] if not it["seen"]))
+        await each(
+            *(runs.mark_seen(hub.store, it["run"], caller.user) for it in page["items"] if not it["seen"])
+        )
         before = page["next"] if page["unread"] else None
     return {"ok": True}
 

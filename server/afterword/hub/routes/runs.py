@@ -1,6 +1,5 @@
 """The routes for asking an agent, and for one run."""
 
-from afterword.store import runs
 import asyncio
 import time
 from typing import Annotated
@@ -17,8 +16,9 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, json_response
 from afterword.hub.hub import Hub
 from afterword.hub.live.watch import wait_for_end
-from afterword.store.settings import list_agents
+from afterword.store import runs
 from afterword.store.reading import read_run
+from afterword.store.settings import list_agents
 
 _LONGEST_WAIT = 3600
 routes = Routes()

@@ -46,7 +46,9 @@ async def list_sessions(hub: Hub, caller: Caller, query: SessionPage) -> Session
 @routes("GET", "/v1/sessions/{session}")
 async def get_session(hub: Hub, caller: Caller, session: str, query: RunPage) -> Snapshot:
     """The snapshot. `before` takes a run's id, and pages back."""
-    return await reading.read_snapshot(hub.store, caller.user, session, before=query.before, limit=query.limit)
+    return await reading.read_snapshot(
+        hub.store, caller.user, session, before=query.before, limit=query.limit
+    )
 
 
 @routes("DELETE", "/v1/sessions/{session}")

@@ -1,6 +1,5 @@
 """Changing timeouts without a release."""
 
-from afterword.store.console.statistics import list_tools
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -8,6 +7,7 @@ from typing_extensions import TypedDict
 from afterword.core.timeouts import TimeoutChanges, Timeouts, TimeoutsDocument, ToolTimes
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
+from afterword.store.console.statistics import list_tools
 from afterword.store.settings import change_timeouts, read_timeouts, write_timeouts
 
 routes = Routes()

@@ -20,6 +20,7 @@ from apprise.utils.parse import is_email as parse_email
 from afterword.core.config import Config
 from afterword.core.errors import SetupError
 from afterword.core.notify.contacts import Contact, is_email
+from afterword.core.rules.profiles import Needs
 from afterword.notifier.channels import chats, mail
 from afterword.notifier.channels.channel import BlockingChannel
 from afterword.notifier.channels.exchange import note_error, observe
@@ -27,7 +28,6 @@ from afterword.notifier.channels.outcome import Outcome
 from afterword.notifier.channels.replies import Codes
 from afterword.notifier.message import Message
 from afterword.notifier.render import as_html, as_mail_text, as_text
-from afterword.core.rules.profiles import Needs
 from afterword.store.profiles import Profile
 
 _SAMPLE_EMAIL = "recipient@afterword.invalid"

@@ -8,9 +8,9 @@ from concurrent.futures import Future
 
 from afterword.core.config import Config
 from afterword.core.notify.contacts import Contact
+from afterword.core.rules.profiles import Needs, Route
 from afterword.notifier.channels.outcome import Outcome
 from afterword.notifier.message import Message
-from afterword.core.rules.profiles import Needs, Route
 from afterword.store.profiles import Profile
 
 # NOTIFY_TIMEOUT limits each wait for the server. This many of them limit a server that drips its answer.

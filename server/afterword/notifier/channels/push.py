@@ -19,8 +19,7 @@ from afterword.notifier.channels.outcome import Outcome, judge_error
 from afterword.notifier.channels.replies import Codes, Reply
 from afterword.notifier.message import Message
 from afterword.notifier.render import words_of
-from afterword.store.profiles import remove_device
-from afterword.store.profiles import Profile
+from afterword.store.profiles import Profile, remove_device
 from afterword.store.store import Store, patiently
 
 # Firefox on Android gets a push through Google, whose 4,096 bytes must hold it encrypted and in base64.

@@ -17,10 +17,10 @@ from afterword.core.errors import Refused, SetupError
 from afterword.core.runs.run import EndState, Format, State
 from afterword.core.wire.requests import Submit, validate
 from afterword.core.wire.values import jsonable, valid_text
+from afterword.live.connection import SCHEMES
 from afterword.producer.emitter import Emitter
 from afterword.producer.output import Output
 from afterword.producer.outside.sender import Link, Sender, persist
-from afterword.live.connection import SCHEMES
 
 _OPENING_PATIENCE = 3.0
 _USER_LENGTH = 512

@@ -1,19 +1,17 @@
 """Carries one outside job's output over a link, and keeps its lease."""
 
-import time
-from afterword.producer.buffer import BATCH_BYTES, Buffer
 import asyncio
 import secrets
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
-
-import orjson
 
 from afterword.core.errors import Refused
 from afterword.core.runs.run import EndState
 from afterword.core.wire.jobs import Receipt
 from afterword.core.wire.requests import Submit
+from afterword.producer.buffer import BATCH_BYTES, Buffer
 
 # Checking in is also how a quiet job hears of a stop.
 _CHECK_EVERY = 0.5
@@ -106,7 +104,9 @@ class Sender(Buffer):
             self._tick.cancel()
             self._tick = None
         batch = self.take()
-        await self._write(batch.events if batch else [], batch.notes.summary if batch and batch.notes else None)
+        await self._write(
+            batch.events if batch else [], batch.notes.summary if batch and batch.notes else None
+        )
         if batch:
             self.held -= batch.size
             if self.has_output:

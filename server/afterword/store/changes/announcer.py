@@ -1,6 +1,5 @@
 """What follows a commit: the log, the users' sockets, wake-ups and counts. Any of it may be lost."""
 
-from afterword.live.advice import operators_log
 import asyncio
 from collections import Counter
 from collections.abc import Coroutine
@@ -13,6 +12,7 @@ from prometheus_client import Counter as Metric
 from afterword.core.errors import Refused
 from afterword.core.rules.records import Run
 from afterword.core.timeouts import bucket_of
+from afterword.live.advice import operators_log
 from afterword.live.hints import Hints
 from afterword.live.log import Committed, Logs
 from afterword.store.changes.scope import Scope

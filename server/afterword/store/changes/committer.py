@@ -41,6 +41,9 @@ class Command:
     timeout: float | None = None
 
 
+_Waiting = tuple[Command, asyncio.Future[Any]]
+
+
 class Committer:
     def __init__(
         self,
@@ -53,7 +56,7 @@ class Committer:
         self._database, self._config, self._texts = database, config, texts
         self._now, self._announce = now, announce
         self._durations: Durations = {}
-        self._waiting: list[tuple[Command, asyncio.Future[Any]]] = []
+        self._waiting: list[_Waiting] = []
         self._running: dict[asyncio.Task[None], set[str]] = {}
         self._next: asyncio.Handle | None = None
 
@@ -76,7 +79,7 @@ class Committer:
         if self._next:
             self._next.cancel()
         self._next = None
-        busy, taken, left = set[str]().union(*self._running.values()), [], []
+        busy, taken, left = set[str]().union(*self._running.values()), list[_Waiting](), list[_Waiting]()
         for waiting in self._waiting if len(self._running) < _MOST_TRANSACTIONS else ():
             (left if waiting[0].user in busy or len(taken) == _MOST_COMMANDS else taken).append(waiting)
         if taken:
@@ -84,7 +87,7 @@ class Committer:
             self._running[task := asyncio.create_task(self._carry_out(taken))] = {it.user for it, _ in taken}
             task.add_done_callback(self._start)
 
-    async def _carry_out(self, batch: list[tuple[Command, asyncio.Future[Any]]]) -> None:
+    async def _carry_out(self, batch: list[_Waiting]) -> None:
         commands = [command for command, _ in batch]
         locks, timeout = {int(it.user[:15], 16) for it in commands}, max(it.timeout or 0 for it in commands)
         try:
@@ -135,8 +138,12 @@ class Committer:
         wants, id = command.wants, ""
         if command.session:
             id = wants.conversations[0]
-            transaction.conversations.setdefault(id, Conversation(id=id, user=command.user, session=command.session))
-        elif (run := transaction.runs.get(wants.runs[0]) if wants.runs else None) and run.user == command.user:
+            transaction.conversations.setdefault(
+                id, Conversation(id=id, user=command.user, session=command.session)
+            )
+        elif (
+            run := transaction.runs.get(wants.runs[0]) if wants.runs else None
+        ) and run.user == command.user:
             id = "" if run.erased else run.conversation
         return Scope(
             now=transaction.now,

@@ -1,7 +1,7 @@
 """Records and drafts as rows of `db/schema.sql`."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import orjson
 
@@ -16,21 +16,23 @@ from afterword.core.runs.run import RunObject
 from afterword.core.text.search import plain, searchable
 from afterword.db.tables import Values, storable
 
+Record = TypeVar("Record", Run, User, Conversation)
+
 
 def json_text(value: Any) -> str:
     return orjson.dumps(value).decode()
 
 
 def load_run(json: str) -> Run:
-    return Run(**orjson.loads(json))
+    return _load(Run, json)
 
 
 def load_user(json: str) -> User:
-    return User(**orjson.loads(json))
+    return _load(User, json)
 
 
 def load_conversation(json: str) -> Conversation:
-    return Conversation(**orjson.loads(json))
+    return _load(Conversation, json)
 
 
 def load_draft(json: str | None) -> Draft:
@@ -123,7 +125,9 @@ def delivery_row(run: Run, name: str, user: str | None) -> Values:
         "due_at": delivery["due_at"] if delivery["state"] == "pending" else None,
         "state": delivery["state"],
         "changed_at": delivery["changed_at"],
-        "words": storable("\n".join(shown[it] or "" for it in ("user", "run", "channel", "reason")).casefold()),
+        "words": storable(
+            "\n".join(shown[it] or "" for it in ("user", "run", "channel", "reason")).casefold()
+        ),
         "json": json_text({**shown, "at": delivery["changed_at"]}),
     }
 
@@ -136,3 +140,11 @@ def draft_row(run: RunObject, draft: Draft) -> Values:
         "words": "" if run["ended_at"] is None else plain(searchable(run)),
         "json": json_text({"run": {**run, "text": ""}, "calls": draft.calls}),
     }
+
+
+def _load(kind: type[Record], json: str) -> Record:
+    """Fields that a later release has added are kept, so that both can run side by side."""
+    fields = orjson.loads(json)
+    unknown = {name: fields.pop(name) for name in fields.keys() - kind.__dataclass_fields__.keys()}
+    vars(record := kind(**fields)).update(unknown)
+    return record

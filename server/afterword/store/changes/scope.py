@@ -52,7 +52,9 @@ class Scope(Change):
         scopes = {self.conversation.id: self}
         found = [run for run in map(self.transaction.runs.get, runs) if run and run.user == self.user.key]
         for id in {"" if run.erased else run.conversation for run in found} - scopes.keys():
-            scopes[id] = self.on(self.transaction.conversations.get(id) or Conversation(id="", user="", session=""))
+            scopes[id] = self.on(
+                self.transaction.conversations.get(id) or Conversation(id="", user="", session="")
+            )
             self.others.append(scopes[id])
         return [(scopes["" if run.erased else run.conversation], run) for run in found]
 
@@ -80,8 +82,10 @@ class Scope(Change):
         self.durations = {agent: durations}
 
     async def parents_since(self, run: Run) -> accepting.Parents:
-        sql = "SELECT id, parent FROM afterword_run WHERE conversation = $1 AND position > $2 ORDER BY position"
-        return {id: parent for id, parent in await self.fetch(sql, run.conversation, run.position)}
+        sql = (
+            "SELECT id, parent FROM afterword_run WHERE conversation = $1 AND position > $2 ORDER BY position"
+        )
+        return dict(await self.fetch(sql, run.conversation, run.position))
 
     def keep_events(self, run: Run, version: int, batch: int, events: list[Event]) -> None:
         json = rows.json_text(events)
@@ -99,7 +103,10 @@ class Scope(Change):
             self._store_items()
             draft, _ = await self.transaction.draft(run.id)
             so_far = draft.add(run.id, [it for it in self.events if it["run"] == run.id])
-            longest, told = await self.transaction.item(run.id, "longest") if run.longest_draft else None, len(self.events)
+            longest, told = (
+                await self.transaction.item(run.id, "longest") if run.longest_draft else None,
+                len(self.events),
+            )
             ending.close(self, run, so_far, longest)
             draft.add(run.id, self.events[told:])
             self.transaction.writes.delete("event", run.id)
@@ -163,7 +170,10 @@ class Scope(Change):
             self.keep_events(self.runs[id], version, 0, events)
         leases = [run.lease for run in self.runs.values() if run.lease and not run.is_external]
         for lease in leases:
-            lease["version"], lease["saved_at"] = lease["version"] or version, lease.get("saved_at") or version
+            lease["version"], lease["saved_at"] = (
+                lease["version"] or version,
+                lease.get("saved_at") or version,
+            )
         for run in list(self.runs.values()):
             if run.ended_at is None and run.unfolded_bytes > max(_FOLD_AFTER_BYTES, run.folded_bytes):
                 await self._fold(run, run.lease["version"] if run.lease and not run.is_external else version)
@@ -191,6 +201,8 @@ def questions_frame(waiting: Any, version: int) -> dict[str, Any]:
     for run in (rows.load_run(record) for (record,) in waiting):
         if run.question and size < 256 * 1024:
             size += len(run.question["prompt"])
-            asked = {name: it for name, it in run.question.items() if name in ("question", "prompt", "asked_at")}
+            asked = {
+                name: it for name, it in run.question.items() if name in ("question", "prompt", "asked_at")
+            }
             questions.append({"run": run.id, "session": run.session, "agent": run.agent, **asked})
     return {"type": "questions", "version": version, "questions": questions}

@@ -117,7 +117,7 @@ class Transaction:
         stored = self._children.get(("item", run)) if name == "request" else None
         if stored is None:
             sql = "SELECT json FROM afterword_item WHERE run = $1 AND kind = $2 AND name = $3"
-            stored = {key: json for (json,) in await self.connection.fetch(sql, *key)}
+            stored = {key: found[0][0]} if (found := await self.connection.fetch(sql, *key)) else {}
         json = self.writes.over("item", run, stored).get(key)
         return None if json is None else json.encode()
 
@@ -166,11 +166,17 @@ class Transaction:
 
     def _hint(self, run: Run, row: Values, before: Values) -> None:
         def is_sooner(column: str, limit: float) -> bool:
-            return row[column] is not None and row[column] <= limit and row[column] < (before[column] or limit + 1)
+            return (
+                row[column] is not None
+                and row[column] <= limit
+                and row[column] < (before[column] or limit + 1)
+            )
 
         for kind, column in (("start", "ready_at"), ("hooks", "hook_at")):
             if is_sooner(column, self.now):
-                self.hints["work", orjson.dumps([kind, run.agent, run.id, run.user, row[column]]).decode()] = None
+                self.hints[
+                    "work", orjson.dumps([kind, run.agent, run.id, run.user, row[column]]).decode()
+                ] = None
         if is_sooner("wake_at", self.now + LOOK_EVERY):
             self.hints["timers", repr(row["wake_at"])] = None
         if is_sooner("notice_at", self.now):

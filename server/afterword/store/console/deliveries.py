@@ -63,7 +63,9 @@ async def read_page(
 async def resend(store: Store, run: str, delivery: str) -> None:
     """It goes to the user's present address, and is skipped if they have seen the run since."""
     owner = await store.owner_of(run)
-    await store.change_run(run, owner, lambda scope, it: outbox.resend(scope, it, delivery), even_if_erased=True)
+    await store.change_run(
+        run, owner, lambda scope, it: outbox.resend(scope, it, delivery), even_if_erased=True
+    )
 
 
 async def resend_all(store: Store, state: DeliveryState, q: str = "") -> int:

@@ -72,7 +72,9 @@ async def list_runs(store: Store, limit: int) -> RunIndex:
     live = await _entries(store, "unended_since IS NOT NULL ORDER BY unended_since DESC LIMIT $1", limit)
     oldest = await _entries(store, "unended_since IS NOT NULL ORDER BY unended_since LIMIT 1")
     recent = await _entries(store, "ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT $1", limit)
-    [(count,)] = await store.database.fetch("SELECT count(*) FROM afterword_run WHERE unended_since IS NOT NULL")
+    [(count,)] = await store.database.fetch(
+        "SELECT count(*) FROM afterword_run WHERE unended_since IS NOT NULL"
+    )
     ended = {entry["run"] for entry in recent}
     live = [entry for entry in live if entry["run"] not in ended]
     return {"live_count": count, "live": live, "recent": recent, "oldest_live": oldest[0] if oldest else None}
@@ -81,7 +83,9 @@ async def list_runs(store: Store, limit: int) -> RunIndex:
 async def find_runs(store: Store, wanted: Wanted, before: str | None, limit: int) -> FoundRuns:
     """Newest first. `before` is a time, or a page's `next`."""
     if not (cursor := _CURSOR.fullmatch(before or "9" * 12)):
-        raise Refused("bad_request", "before: must be a time in Unix seconds, or the `next` of the previous page")
+        raise Refused(
+            "bad_request", "before: must be a time in Unix seconds, or the `next` of the previous page"
+        )
     equal = {
         "user_key": wanted.user and store.user_key(wanted.user),
         "agent": wanted.agent and storable(wanted.agent),
@@ -113,7 +117,7 @@ async def read_timeline(store: Store, run: str) -> Timeline:
 async def queue_depths(store: Store) -> dict[str, int]:
     """By agent, the runs that wait for a worker."""
     sql = "SELECT agent, count(*) FROM afterword_run WHERE ready_at IS NOT NULL GROUP BY agent"
-    waiting = {agent: count for agent, count in await store.database.fetch(sql)}
+    waiting = dict(await store.database.fetch(sql))
     return {spec.name: waiting.get(storable(spec.name), 0) for spec in await list_agents(store)}
 
 
@@ -134,4 +138,7 @@ def _entry(run: Run, user: str) -> RunEntry:
         pauses.append({"kind": "waiting", "began_at": run.question["asked_at"], "ended_at": None})
     own = {"run": run.id, "user": user, "pauses": pauses}
     own |= {name: cast(Any, run.usage.get(name)) for name in ("input_tokens", "output_tokens")}
-    return cast(RunEntry, {name: own[name] if name in own else getattr(run, name) for name in RunEntry.__annotations__})
+    return cast(
+        RunEntry,
+        {name: own[name] if name in own else getattr(run, name) for name in RunEntry.__annotations__},
+    )

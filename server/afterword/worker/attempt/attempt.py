@@ -1,11 +1,9 @@
 """One attempt at a run: its clock, its output and its journal. `Run` is its public face."""
 
-from afterword.core.runs.journal import Start
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import orjson
@@ -14,7 +12,7 @@ from afterword.core.config import Config
 from afterword.core.errors import Failure
 from afterword.core.runs.agent import AgentSpec
 from afterword.core.runs.events import Event
-from afterword.core.runs.journal import Past
+from afterword.core.runs.journal import Past, Start
 from afterword.core.runs.run import Cause, EndState
 from afterword.core.wire.values import jsonable
 from afterword.producer.emitter import Emitter

@@ -1,22 +1,20 @@
 """Driving one agent call to an outcome."""
 
-from afterword.worker.run import Run
-from afterword.core.runs.ending import Raised
 import asyncio
 import inspect
 import time
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, Literal
 
-import orjson
 import structlog
 
 from afterword.core.errors import Failure
-from afterword.core.runs.ending import Ending
+from afterword.core.runs.ending import Ending, Raised
 from afterword.core.runs.events import RunStarted
 from afterword.core.wire.values import valid_text
 from afterword.worker.agents import Agent
 from afterword.worker.attempt.attempt import Attempt, Outcome, current_attempt
+from afterword.worker.run import Run
 from afterword.worker.transcript import declared_tools
 
 _CLEAN_UP_TIME = 2.0

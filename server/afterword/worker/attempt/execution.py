@@ -1,16 +1,9 @@
 """An attempt in a worker, from the fence to the end."""
 
-from afterword.core.rules import attempts as rules
-from afterword.producer.writers import Writers
-from afterword.store.attempts import Job, begin, read_past
-from afterword.store.store import Store, patiently
-from afterword.worker.attempt.host import Host
-from afterword.core.runs.journal import Start
-from collections.abc import Callable
 import asyncio
 import secrets
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -19,12 +12,17 @@ import structlog
 from prometheus_client import Gauge, Histogram
 
 from afterword.core import tracing
-from afterword.core.errors import Refused, plain_traceback
-from afterword.core.runs.journal import Past
+from afterword.core.errors import plain_traceback
+from afterword.core.rules import attempts as rules
+from afterword.core.runs.journal import Past, Start
 from afterword.producer.writer import Writer
+from afterword.producer.writers import Writers
+from afterword.store.attempts import Job, begin, read_past
+from afterword.store.store import Store, patiently
 from afterword.worker.agents import Agent
 from afterword.worker.attempt.attempt import Attempt, Outcome
 from afterword.worker.attempt.driver import Driver, ending_of
+from afterword.worker.attempt.host import Host
 from afterword.worker.places import Places
 from afterword.worker.streams.endpoints.ledger import under_way
 from afterword.worker.tools.shared import SharedTools
@@ -70,7 +68,12 @@ async def attempt_run(worker: Worker, agent: Agent, job: Job, places: Places) ->
             RUNNING.labels(name).track_inprogress(),
             worker.writers.writer(*begun) as writer,
             tracing.attempt(
-                start.traceparent, run=job.run, agent=name, session=start.session, number=start.number, queued_for=queued_for
+                start.traceparent,
+                run=job.run,
+                agent=name,
+                session=start.session,
+                number=start.number,
+                queued_for=queued_for,
             ),
         ):
             driver, outcome = await _attempt(worker, agent, start, writer, places)
@@ -85,7 +88,11 @@ async def _attempt(
 ) -> tuple[Driver, Outcome | None]:
     store = worker.store
     if start.number == 1:
-        past, accepted_at, first_text = Past(), time.monotonic() - start.age, FIRST_TEXT.labels(agent.spec.name)
+        past, accepted_at, first_text = (
+            Past(),
+            time.monotonic() - start.age,
+            FIRST_TEXT.labels(agent.spec.name),
+        )
         writer.on_first_text = lambda: first_text.observe(time.monotonic() - accepted_at)
     else:
         past = await patiently(partial(read_past, store, start.run))
@@ -109,7 +116,11 @@ async def _attempt(
     tracing.outcome(*ended_by) if ended_by else tracing.outcome("interrupted")
 
     if isinstance(outcome, Outcome) and not writer.stopped.done():
-        await writer.end(partial(rules.finish, outcome=outcome.state, cause=outcome.cause, ending=ending_of(attempt, outcome)))
+        await writer.end(
+            partial(
+                rules.finish, outcome=outcome.state, cause=outcome.cause, ending=ending_of(attempt, outcome)
+            )
+        )
     else:
         why: rules.Reason = "lost" if writer.stopped.done() else "parking" if outcome else "leaving"
         if not ended_by:

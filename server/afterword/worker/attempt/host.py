@@ -39,7 +39,9 @@ class Confirmer:
 
     async def confirm_write(self, key: str, json: bytes, output: Any, elapsed: float | None) -> None:
         """Records the result and ends the call as `ok`, in one step. Works after the run's end too."""
-        await patiently(partial(journal.confirm_write, self._store, self._run, self._owner, key, json, output, elapsed))
+        await patiently(
+            partial(journal.confirm_write, self._store, self._run, self._owner, key, json, output, elapsed)
+        )
 
 
 class Host(Confirmer):

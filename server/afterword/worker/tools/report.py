@@ -87,7 +87,9 @@ class Report:
                 self.attempt.tools.counts[f"tool:{bucket_of(result.elapsed)}:{result.tool}"] += 1
                 if result.state not in ("ok", "deferred"):
                     is_late = result.state.endswith("_timeout") or result.elapsed >= self.allowance.seconds
-                    self.attempt.tools.counts[f"tool:{'timeouts' if is_late else 'errors'}:{result.tool}"] += 1
+                    self.attempt.tools.counts[
+                        f"tool:{'timeouts' if is_late else 'errors'}:{result.tool}"
+                    ] += 1
         self._log(result, canceled_by)
         return result
 

@@ -4,7 +4,6 @@ An endpoint may act on a request, and a run can be stopped or lost at any moment
 is sent, and each tool call before it is shown. `Host.save` is fenced, so a replaced attempt gets no further.
 """
 
-from afterword.core.runs.journal import remote_answer_name
 import uuid
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -13,6 +12,7 @@ import orjson
 import structlog
 
 from afterword.core.errors import Failure, Refused
+from afterword.core.runs.journal import remote_answer_name
 from afterword.core.runs.transcript import Message
 from afterword.core.wire.values import jsonable
 from afterword.worker.attempt.journal import Request
