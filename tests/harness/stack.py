@@ -135,9 +135,8 @@ class Stack:
 
     def dump(self):
         """All that its database holds, as text."""
-        return "\n".join(
-            str(row) for table in TABLES.values() for row in self.sql(f"SELECT * FROM {table.name}")
-        )
+        rows = (row for table in TABLES.values() for row in self.sql(f"SELECT * FROM {table.name}"))
+        return "\n".join(map(str, rows))
 
     def close(self):
         for process in self.processes:

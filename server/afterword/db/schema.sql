@@ -121,7 +121,14 @@ CREATE TABLE afterword_event (
     PRIMARY KEY (run, version, batch)
 );
 
--- A run's request, journal records, writes, questions, answers and steering messages.
+CREATE TABLE afterword_journal (
+    run text NOT NULL REFERENCES afterword_run (id) ON DELETE CASCADE,
+    number bigint NOT NULL,
+    record bytea NOT NULL,
+    PRIMARY KEY (run, number)
+);
+
+-- A run's request, writes, questions, answers and steering messages.
 CREATE TABLE afterword_item (
     run text NOT NULL REFERENCES afterword_run (id) ON DELETE CASCADE,
     kind text NOT NULL,

@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from afterword.core.errors import Refused
+from afterword.core.rules.records import standing_of
 from afterword.core.runs.journal import Start
 from afterword.producer.writer import Writer
 from afterword.store import attempts, recovery
 from afterword.store.alarm import Alarm, each, guarded
 from afterword.store.attempts import Held, Version
-from afterword.store.changes.rows import standing_of
 from afterword.store.store import Store, patiently
 
 _TIMER_SLACK = 0.002

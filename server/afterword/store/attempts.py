@@ -165,6 +165,11 @@ def take_output(scope: Scope, run: Run, saved: Save) -> None:
     scope.events += saved.unlogged
     output.take_events(scope, run, saved.unlogged, saved.spoke_at)
     output.take_notes(scope, run, saved.notes)
+    for number, record in saved.notes.records.items():
+        if record is None:
+            scope.transaction.writes.delete("journal", run.id, number)
+        else:
+            scope.transaction.writes.put("journal", run=run.id, number=number, record=record)
     scope.relies_on, scope.changes_writers = saved.relies_on, True
     # Where these are 0, they become this change's version.
     run.lease["saved_at"], run.lease["version"] = (
@@ -197,15 +202,16 @@ async def read_past(store: Store, run: str) -> Past:
     """The run is read first, so a question that closes meanwhile is either answered here or still open."""
     past = Past(await read_run(store, run, None))
     found = await store.database.fetch(
-        "SELECT kind, name, json FROM afterword_item WHERE run = $1 AND kind IN ('record', 'write', 'asked', 'answer')",
+        "SELECT kind, name, json FROM afterword_item WHERE run = $1 AND kind IN ('write', 'asked', 'answer')",
         run,
+    )
+    past.records = dict(
+        await store.database.fetch("SELECT number, record FROM afterword_journal WHERE run = $1", run)
     )
     answers = {name: json for kind, name, json in found if kind == "answer"}
     still_open = past.run and past.run["question"] and past.run["question"]["question"]
     for kind, name, json in found:
-        if kind == "record":
-            past.records[int(name)] = json.encode()
-        elif kind == "write":
+        if kind == "write":
             past.writes[name] = load_write(json)
         elif kind == "asked":
             state: Any = "answered" if name in answers else "open" if name == still_open else "unanswered"

@@ -133,8 +133,8 @@ async def _finish_erasure(store: Store, key: str) -> None:
     while not await store.change(key, forget, timeout=_LONGEST):
         await each(
             *(
-                erase_conversation(store, key, *row, only_if=is_erasing)
-                for row in await store.database.fetch(sql, key)
+                erase_conversation(store, key, id, name, is_erasing)
+                for id, name in await store.database.fetch(sql, key)
             )
         )
     await _clear_away(store)

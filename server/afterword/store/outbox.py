@@ -97,7 +97,10 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
             return None
         delivery, taken = run.deliveries[due.name], [(run, due.name)]
         if delivery["kind"] == "result" and scope.user.preferences.get("digest"):
-            sql = "SELECT run, name FROM afterword_delivery WHERE user_key = $1 AND due_at <= $2 AND queue = $3 LIMIT $4"
+            sql = (
+                "SELECT run, name FROM afterword_delivery WHERE user_key = $1 AND due_at <= $2 AND queue = $3"
+            )
+            sql += " LIMIT $4"
             others = {
                 (id, name)
                 for id, name in await scope.fetch(sql, run.user, scope.now, route.name, _DIGEST_LIMIT - 1)

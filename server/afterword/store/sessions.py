@@ -67,10 +67,14 @@ async def search_sessions(store: Store, user: str, query: str, before: str | Non
     conversations = [load_conversation(record) for record, _ in found[:limit]]
     entries = [_entry(it) for it in conversations]
     for entry, (_, run) in zip(entries if words else (), found, strict=False):
-        entry["match"] = run and {
-            "run": run,
-            "snippet": snippet(searchable(await read_run(store, run, user)), words),
-        }
+        entry["match"] = (
+            None
+            if run is None
+            else {
+                "run": run,
+                "snippet": snippet(searchable(await read_run(store, run, user)), words),
+            }
+        )
     last = conversations[-1] if len(found) > limit else None
     return {"sessions": entries, "next": f"{last.updated_at!r}_{last.id}" if last else None}
 

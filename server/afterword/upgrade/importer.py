@@ -129,6 +129,8 @@ class Importer:
                     submit_keys |= {run.key: run} if run.key else {}
                     self._put("conversation", **rows.conversation_row(conversation))
                     self._put_run(user, run, rows.draft_row(shown, draft_of(old, shown)), items)
+                    for number, record in old.journal.items() if run.ended_at is None else ():
+                        self._put("journal", run=run.id, number=int(number), record=record)
                     self._expected[run.id] = shown
             await self._store_if_full()
         for saved_as, json in saved.items() if conversation.positions else ():
@@ -186,7 +188,7 @@ class Importer:
 
     def _put(self, table: str, /, **row: Any) -> None:
         self._writes.put(table, **row)
-        self._rows, self._bytes = self._rows + 1, self._bytes + len(row.get("json", ""))
+        self._rows, self._bytes = self._rows + 1, self._bytes + len(row.get("json") or row.get("record", ""))
 
     async def _store_if_full(self) -> None:
         if self._rows >= _ROWS_PER_COMMIT or self._bytes >= _BYTES_PER_COMMIT:

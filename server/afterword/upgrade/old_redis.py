@@ -26,7 +26,7 @@ class OldRun:
     """The folded run, which the session's log may continue."""
     inbox_position: int | None = None
     work: Hash = field(default_factory=dict)
-    journal: Hash = field(default_factory=dict)
+    journal: dict[bytes, bytes] = field(default_factory=dict)
     calls: Hash = field(default_factory=dict)
     messages: list[str] = field(default_factory=list)
 
@@ -124,7 +124,7 @@ class OldRedis:
         for index, id in enumerate(ids):
             record, json, position, work, journal, calls, messages = replies[7 * index : 7 * index + 7]
             if record:
-                rest = _decoded(work), _decoded(journal), _decoded(calls), [it.decode() for it in messages]
+                rest = _decoded(work), journal, _decoded(calls), [it.decode() for it in messages]
                 found[id] = OldRun(id, _decoded(record), json, position and int(position), *rest)
         return found
 

@@ -206,8 +206,7 @@ def _work_under_way(old: OldRun, run: Run, owed: Owed, now: float) -> Items:
         run.lease["saved"], run.lease["counted"] = int(written), int(record.get("heartbeat_batch", 0))
     elif "dispatched_at" in record and not run.outcome:
         run.ready_at = min(now, float(record["dispatched_at"]))
-    items = {("record", number): json for number, json in old.journal.items()}
-    items |= {("message", str(number)): json for number, json in enumerate(old.messages)}
+    items = {("message", str(number)): json for number, json in enumerate(old.messages)}
     if "fullest" in old.work:
         run.longest_draft, items["longest", ""] = int(record.get("fullest", 1)), old.work["fullest"]
     return items

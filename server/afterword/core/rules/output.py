@@ -57,7 +57,6 @@ def take_notes(change: Change, run: Run, notes: Notes) -> None:
     run.first_text_at = run.first_text_at or notes.first_text_at
     if (length := len(text_of(notes.replaced))) > run.longest_draft:
         run.longest_draft, change.items[run.id, "longest"] = length, orjson.dumps(notes.replaced)
-    change.items |= {(run.id, f"record:{number}"): json for number, json in notes.records.items()}
     if run.is_durable and any(notes.records.values()):
         run.time_kept = budget.remaining(change, run)
         if "attempts" not in run.terms:  # a run that gets further with each start has used none of them up

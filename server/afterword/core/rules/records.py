@@ -202,6 +202,11 @@ class Run:
         return self.lease is not None and self.lease["token"] == token and "revoked_at" not in self.lease
 
 
+def standing_of(token: str, question: str | None) -> str:
+    """What a worker expects of a run that it holds. Anything else means that it should look."""
+    return f"{token} {question or ''}"
+
+
 def new_lease(token: str, process: str | None, now: float) -> Lease:
     """Its versions become that of the change which stores it."""
     return {"token": token, "process": process, "renewed_at": now, "saved": 0, "version": 0, "saved_at": 0}

@@ -8,7 +8,7 @@ import orjson
 from afterword.core.config import Config
 from afterword.core.rules.draft import Draft
 from afterword.core.rules.outbox import queue_of
-from afterword.core.rules.records import Conversation, Run, User
+from afterword.core.rules.records import Conversation, Run, User, standing_of
 from afterword.core.rules.timers import timers
 from afterword.core.runs.events import Event
 from afterword.core.runs.parts import text_of
@@ -67,11 +67,6 @@ def conversation_row(conversation: Conversation) -> Values:
         "words": plain(conversation.title),
         "record": json_text(conversation),
     }
-
-
-def standing_of(token: str, question: str | None) -> str:
-    """What a worker expects of a run that it holds. Anything else means that it should look."""
-    return f"{token} {question or ''}"
 
 
 def run_row(run: Run, config: Config) -> Values:

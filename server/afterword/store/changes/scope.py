@@ -109,7 +109,8 @@ class Scope(Change):
             )
             ending.close(self, run, so_far, longest)
             draft.add(run.id, self.events[told:])
-            self.transaction.writes.delete("event", run.id)
+            for table in ("event", "journal"):
+                self.transaction.writes.delete(table, run.id)
             self.keep_draft(run, draft)
             self.closed[run.id] = run
             if unread := ending.unread_messages(run):
@@ -154,7 +155,7 @@ class Scope(Change):
             writes.delete("item", run.id)
             run.keeps_items = False
         else:
-            for kind in ("record", "message", "asked", "answer", "longest") if run.id in self.closed else ():
+            for kind in ("message", "asked", "answer", "longest") if run.id in self.closed else ():
                 writes.delete("item", run.id, kind)
             if not ending.needs_request(run):
                 writes.delete("item", run.id, "request")

@@ -103,7 +103,7 @@ class Transaction:
 
     def remove(self, run: Run) -> None:
         del self.runs_of["" if run.erased else run.conversation][run.id]
-        for table in ("run", "draft", "event", "item", "delivery"):
+        for table in ("run", "draft", "event", "journal", "item", "delivery"):
             self.writes.delete(table, run.id)
         self._stored[run.id] = ""
 
