@@ -82,7 +82,7 @@ class Hub(Process):
 
 
 class Stack:
-    """Settings are given as keywords, `lease=1` for AFTERWORD_LEASE. Each stack has a prefix and a database of its own."""
+    """Settings are given as keywords, `lease=1` for AFTERWORD_LEASE. Each has its own prefix and database."""
 
     def __init__(self, redis, folder, **settings):
         self.redis, self.folder = redis, folder

@@ -188,7 +188,9 @@ class _Connection:
                 await self._connection.fetch(f"WITH {named} SELECT", *arguments)
 
     async def has_table(self, name: str) -> bool:
-        return (await self.fetch("SELECT to_regclass($1)::text", name))[0][0] is not None
+        """Not by `to_regclass`, whose cache may be from before a wait for a lock."""
+        sql = "SELECT 1 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relname = $1"
+        return bool(await self.fetch(f"{sql} AND nspname = ANY(current_schemas(false))", name))
 
     async def create_schema(self) -> None:
         tables = [table.name for table in TABLES.values()]
