@@ -7,7 +7,7 @@ from importlinter import Contract, ContractCheck, output
 
 
 class NoCircles(Contract):
-    def check(self, graph: ImportGraph, verbose: bool) -> ContractCheck:
+    def check(self, graph: ImportGraph, verbose: bool, **kwargs: object) -> ContractCheck:
         try:
             TopologicalSorter(
                 {it: graph.find_modules_directly_imported_by(it) for it in graph.modules}
