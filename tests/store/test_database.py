@@ -21,7 +21,7 @@ from afterword.archive.database import Database
 from afterword.core.errors import SetupError
 from afterword.store.archiving.checks import check_archive
 from afterword.store.redis.store import open_store
-from tests.archive.deployment import deployment
+from tests.store.deployment import deployment
 from tests.harness.postgres import PASSWORD
 from tests.harness.processes import free_port
 

@@ -20,8 +20,8 @@ from afterword.hub.attachments import store_data_url
 from afterword.store.archiving.checks import check_archive
 from afterword.store.redis.store import open_store
 from afterword.testing import run_agent
-from tests.archive import agents
-from tests.archive.deployment import deployment
+from tests.store import agents
+from tests.store.deployment import deployment
 from tests.harness.processes import until
 from tests.harness.stack import token
 

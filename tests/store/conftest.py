@@ -1,6 +1,6 @@
 import pytest
 
-from tests.archive.deployment import deployment
+from tests.store.deployment import deployment
 from tests.harness.postgres import Postgres
 from tests.harness.s3 import S3
 

@@ -10,7 +10,7 @@ import pytest
 from afterword.store.redis.store import Store, open_store
 from afterword.store.sessions.erasure import erase_session
 from afterword.store.sessions.log import read_log, read_run, read_snapshot
-from tests.archive.deployment import deployment
+from tests.store.deployment import deployment
 from tests.harness.compaction import compact
 from tests.harness.processes import until
 from tests.harness.servers import Single

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from afterword import Publisher
-from tests.archive.deployment import deployment
+from tests.store.deployment import deployment
 from tests.harness.processes import until
 
 ODD = "a\0b %00 {x}:s:/ 季报 😀"

@@ -9,7 +9,7 @@ import pytest
 
 from afterword.store.archiving.checks import check_archive
 from afterword.store.redis.store import open_store
-from tests.archive.deployment import deployment
+from tests.store.deployment import deployment
 from tests.harness.postgres import Postgres
 from tests.harness.processes import until
 from tests.harness.servers import Single

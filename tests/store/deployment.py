@@ -17,7 +17,7 @@ TABLES = ("afterword_users", "afterword_sessions", "afterword_runs", "afterword_
 class Deployment(Stack):
     def start(self):
         self.api = self.hub(wait=False)
-        self.worker("tests.archive.agents:app", wait=False)
+        self.worker("tests.store.agents:app", wait=False)
         self.notifier(wait=False)
         return self.ready()
 

@@ -10,7 +10,7 @@ from afterword.store.redis.store import open_store
 from afterword.store.sessions import changes
 from afterword.store.sessions.erasure import erase_session, erase_user
 from afterword.store.sessions.log import read_snapshot
-from tests.archive.deployment import deployment
+from tests.store.deployment import deployment
 from tests.harness.processes import until
 
 PAST = [changes.PastRun(str(n), "echo", "question", "answer", 1_700_000_000 + n) for n in range(3)]

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 
 from afterword import App
 from afterword.testing import run_agent
-from tests.archive import agents
+from tests.store import agents
 
 app = App()
 GERMAN = "Kunde;Betrag\r\nMüller;12,50 €\r\n"
