@@ -6,9 +6,13 @@ import os
 import random
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
+
+import psutil
 
 from afterword.cli.children import follow_parent
 
@@ -63,6 +67,23 @@ def clean_environment():
         for name, value in os.environ.items()
         if not name.startswith("AFTERWORD_") and name not in ("REDIS_URL", "PORT")
     }
+
+
+@contextmanager
+def locked(url, patience=PATIENCE):
+    """Holds SQLite's write lock, as a backup or a stuck process might."""
+    with closing(sqlite3.connect(url.removeprefix("sqlite:///"), timeout=0)) as connection:
+
+        def take():
+            with suppress(sqlite3.OperationalError):
+                return connection.execute("BEGIN IMMEDIATE")
+
+        give_up_at = time.monotonic() + patience
+        while not take():
+            if time.monotonic() > give_up_at:
+                raise TimeoutError("SQLite is locked")
+            time.sleep(0.001)
+        yield
 
 
 class Process:
@@ -120,7 +141,17 @@ class Process:
         return self.popen.returncode
 
     def freeze(self):
-        self.popen.send_signal(signal.SIGSTOP)
+        """Never while it has SQLite's write lock, which would stall every other process until it thaws."""
+        url = self.env.get("AFTERWORD_DATABASE_URL", "")
+
+        def is_frozen_harmlessly():
+            self.popen.send_signal(signal.SIGSTOP)
+            wait_for(lambda: psutil.Process(self.pid).status() == psutil.STATUS_STOPPED, "it to stop")
+            with suppress(TimeoutError), locked(url, 0.2) if "sqlite:" in url else nullcontext():
+                return True
+            return self.thaw()
+
+        wait_for(is_frozen_harmlessly, "SQLite's lock to be free")
 
     def thaw(self):
         self.popen.send_signal(signal.SIGCONT)

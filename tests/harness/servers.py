@@ -21,6 +21,8 @@ def _program(valkey):
 
 
 class Server(Process):
+    """It keeps nothing. After a kill it starts empty, or from the snapshot of its last SAVE."""
+
     def __init__(self, folder, *options, valkey=False, config="", sentinel=False):
         self.port = free_port()
         self.folder = folder / f"redis-{self.port}"
@@ -31,17 +33,7 @@ class Server(Process):
         if sentinel:
             command += ["--sentinel"]
         else:
-            # With no fsync to wait for, each write reaches the kernel before its reply, and outlives a kill.
-            command += [
-                "--appendonly",
-                "yes",
-                "--appendfsync",
-                "no",
-                "--save",
-                "",
-                "--repl-diskless-sync-delay",
-                0,
-            ]
+            command += ["--appendonly", "no", "--save", "", "--repl-diskless-sync-delay", 0]
         command += ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.folder, *options]
         super().__init__(command, self.folder / "log", ready="+monitor" if sentinel else "Ready to accept")
         self.url = f"redis://127.0.0.1:{self.port}"
@@ -90,21 +82,13 @@ class Single:
             server.kill()
 
 
-class Replicated(Single):
-    """A primary and a replica."""
+class Sentinel(Single):
+    """A primary, a replica and three sentinels."""
 
     def __init__(self, folder):
         primary = Server(folder)
         self.servers = [primary, Server(folder, config=f"replicaof 127.0.0.1 {primary.port}\n")]
-        self.url = primary.url
         wait_for(super().is_whole, "the replica")
-
-
-class Sentinel(Replicated):
-    """With three sentinels."""
-
-    def __init__(self, folder):
-        super().__init__(folder)
         config = (
             f"sentinel monitor main 127.0.0.1 {self.servers[0].port} 2\n"
             "sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 3000\n"
