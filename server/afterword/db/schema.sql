@@ -155,7 +155,7 @@ CREATE INDEX afterword_delivery_pending ON afterword_delivery (user_key) WHERE d
 CREATE INDEX afterword_delivery_listed ON afterword_delivery (state, changed_at);
 
 -- `run.save`. A name may be longer than an index's entry, so `digest` stands for it.
-CREATE TABLE afterword_saved (
+CREATE TABLE afterword_state (
     conversation text NOT NULL REFERENCES afterword_conversation (id) ON DELETE CASCADE,
     digest text NOT NULL,
     bytes bigint NOT NULL,

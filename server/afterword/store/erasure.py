@@ -163,7 +163,7 @@ async def _erase(scope: Scope) -> None:
     await scope.visit([run for (run,) in await scope.fetch(_NEED_THE_RULES, id)])
     runs = sorted(scope.runs.values(), key=lambda run: run.position)
     [(size, unread, saved)] = await scope.fetch(
-        "SELECT sum(bytes), sum(unread), (SELECT sum(bytes) FROM afterword_saved WHERE conversation = $1) "
+        "SELECT sum(bytes), sum(unread), (SELECT sum(bytes) FROM afterword_state WHERE conversation = $1) "
         "FROM afterword_run WHERE conversation = $1 AND NOT (id = ANY($2))",
         *(id, [run.id for run in runs]),
     )

@@ -99,12 +99,12 @@ async def save_state(store: Store, held: Held, name: str, json: bytes, covers: l
     async def step(scope: Scope, run: Run) -> None:
         key, size = (run.conversation, short_digest(name)), len(name.encode()) + len(json)
         before = await scope.fetch(
-            "SELECT bytes FROM afterword_saved WHERE conversation = $1 AND digest = $2", *key
+            "SELECT bytes FROM afterword_state WHERE conversation = $1 AND digest = $2", *key
         )
         quota.check_room(scope, growth := size - (before[0][0] if before else 0))
         scope.user.bytes += growth
         scope.transaction.writes.put(
-            "saved", conversation=key[0], digest=key[1], bytes=size, json=json.decode()
+            "state", conversation=key[0], digest=key[1], bytes=size, json=json.decode()
         )
         for write in [await _stored_write(scope, run, each) for each in covers]:
             if write:
@@ -114,7 +114,7 @@ async def save_state(store: Store, held: Held, name: str, json: bytes, covers: l
 
 
 async def load_state(store: Store, conversation: str, name: str) -> bytes | None:
-    sql = "SELECT json FROM afterword_saved WHERE conversation = $1 AND digest = $2"
+    sql = "SELECT json FROM afterword_state WHERE conversation = $1 AND digest = $2"
     found = await store.database.fetch(sql, conversation, short_digest(name))
     return found[0][0].encode() if found else None
 

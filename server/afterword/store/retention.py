@@ -64,7 +64,7 @@ async def _shrink(scope: Scope, run: Run) -> None:
     scope.transaction.writes.delete("event", run.id)
     scope.keep_draft(run, draft)
     freed = await scope.transaction.connection.fetch(
-        "DELETE FROM afterword_saved WHERE conversation = $1 AND digest = $2 RETURNING bytes",
+        "DELETE FROM afterword_state WHERE conversation = $1 AND digest = $2 RETURNING bytes",
         *(run.conversation, short_digest(remote_answer_name(run.id))),
     )
     scope.user.bytes -= sum(size for (size,) in freed)
