@@ -10,11 +10,12 @@ import random
 from contextlib import asynccontextmanager
 
 from afterword import App, Budget, current_call, http_client
+from afterword.core.rules.attempts import STARTS
 from tests.harness.agents import board_of
 
 FIRST_MARK = "0000"
 NOTED = "Noted."
-ATTEMPTS = {"defaults": 3, "persistent": 6}
+ATTEMPTS = {"defaults": STARTS, "persistent": 6}
 
 
 @asynccontextmanager
@@ -86,7 +87,8 @@ async def own_words(run, start, stop, _):
 async def models_words(run, start, stop, after):
     request = {"run": run.id, "start": start, "stop": stop, "after": after, "rate": run.input["rate"]}
     request["seed"] = await run.step(f"seed {start}", random.random)
-    async with run.resources.stream("POST", os.environ["CHAOS_MODEL"], json=request) as response:
+    url, headers = os.environ["CHAOS_MODEL"], {"Worker": os.environ["CHAOS_WORKER"]}
+    async with run.resources.stream("POST", url, json=request, headers=headers) as response:
         async for line in response.aiter_lines():
             if line.startswith("data: {"):
                 yield json.loads(line.removeprefix("data: "))["choices"][0]["delta"]["content"]

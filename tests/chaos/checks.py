@@ -2,13 +2,23 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 from tests.chaos.agents import ATTEMPTS, FIRST_MARK, NOTED
 
-# How far a replica may lag as its primary is hit, and how long a writer takes to learn of the loss.
-_LAG, _AFTERMATH = 2, 10
-# After SIGTERM, when a worker begins to hand on, and when it gives up.
-_HAND_ON, _EXIT = 1, 5
+# How long a busy worker may take to read a reply's end and store it.
+_INSTANT = 1
+# A worker that is told to leave says so in the database, and waits only so long for it.
+_HAND_ON = 5
+
+
+class Start(NamedTuple):
+    """Of an attempt, as its worker logged it. One that is killed at once never shows in the run."""
+
+    at: float
+    worker: str
+    has_parked: bool = False
 
 
 @dataclass
@@ -16,7 +26,6 @@ class Evidence:
     stored: dict
     """The runs as a hub gives them, by id."""
     asked: dict
-    has_replicas: bool = False
     blows: list = field(default_factory=list)
     held: list = field(default_factory=list)
     """For each client, its user and the runs that it holds."""
@@ -26,43 +35,50 @@ class Evidence:
     orders: list = field(default_factory=list)
     mailed: Counter = field(default_factory=Counter)
     endings: dict = field(default_factory=dict)
-    """What `on_end`, the webhook and the database were each told: a list of (run, state, ended_at)."""
-    archived_texts: dict = field(default_factory=dict)
-    starts: Counter = field(default_factory=Counter)
-    """By run, the attempts that workers logged. One that is killed at once never shows in the run."""
+    """What `on_end`, the webhook and `afterword_report` each have: a list of (run, state, ended_at)."""
+    starts: dict = field(default_factory=dict)
+    """By run, in order."""
+    replies: list = field(default_factory=list)
+    """Those that the model finished, in order."""
 
     @property
     def taken_back(self):
         return self.asked.keys() - self.stored.keys()
 
-    def hits(self, role, since, until):
-        """Kills and freezes. By itself, a deploy or a full Redis excuses nothing."""
-        return sum(
-            it.role == role and it.how in ("kill", "freeze") and it.began <= until and since <= it.ended
-            for it in self.blows
-        )
+    def blows_on(self, target, since, until):
+        """On a worker by its name, or on the database. Those on Redis excuse nothing."""
+        return [it for it in self.blows if it.target == target and it.began <= until and since <= it.ended]
 
-    def exits_without_redis(self, since, until):
-        """A worker that is told to leave hands its runs on through Redis, and waits only so long for it."""
-        return sum(
-            (it.role, it.how) == ("worker", "restart")
-            and since - _EXIT <= it.began <= until
-            and self.hits("redis", it.began + _HAND_ON, it.began + _EXIT) > 0
-            for it in self.blows
-        )
+    def could_not_hand_on(self, blow):
+        return blow.how != "restart" or bool(self.blows_on("database", blow.began, blow.began + _HAND_ON))
 
-    def failover_near(self, since, until):
-        return self.has_replicas and self.hits("redis", since - _AFTERMATH, until + _LAG) > 0
+
+def repeated_replies(evidence):
+    """Each finished call that was made again, and why its worker could not store it. None is a violation."""
+    last = {reply[:2]: reply for reply in evidence.replies}
+    return [(it, _why_unstored(it, evidence)) for it in evidence.replies if last[it[:2]] is not it]
+
+
+def _why_unstored(reply, evidence):
+    for blow in evidence.blows_on(reply.worker, reply.at, reply.at + _INSTANT):
+        return "frozen" if blow.how == "freeze" else "instant"
+    for outage in evidence.blows_on("database", reply.at, reply.at + _INSTANT):
+        if evidence.blows_on(reply.worker, reply.at, outage.ended + _INSTANT):
+            return "outage"
+    return None
 
 
 def violations(evidence):
-    found = [
-        f"{run}: accepted, and not stored"
-        for run in evidence.taken_back
-        if not evidence.failover_near(evidence.asked[run].at, evidence.asked[run].at)
+    found = [f"{run}: accepted, and not stored" for run in evidence.taken_back]
+    found += [
+        f"{reply.run}: a model call that finished at {reply.at:.1f} was made again"
+        for reply, why in repeated_replies(evidence)
+        if not why
     ]
     for id, run in evidence.stored.items():
-        checks = (_outcome, _text, _writes, _steering, _edit, _mail) if run["ended_at"] else (_unended,)
+        checks = (
+            (_outcome, _attempts, _text, _writes, _steering, _edit, _mail) if run["ended_at"] else (_unended,)
+        )
         found += [f"{id} ({run['agent']}): {fault}" for check in checks for fault in check(run, evidence)]
     return [*found, *_clients(evidence), *_endings(evidence)]
 
@@ -83,14 +99,17 @@ def _outcome(run, evidence):
 
 
 def _ran_out_of_attempts(run, evidence):
-    if run["agent"] not in ATTEMPTS:
-        return False
-    allowed = 1 if run["agent"] == "defaults" and _write_calls(run) else ATTEMPTS[run["agent"]]
     life = run["created_at"], run["ended_at"]
-    losses = evidence.hits("worker", *life) + evidence.has_replicas * evidence.hits("redis", *life)
-    losses += evidence.exits_without_redis(*life)
-    # The last attempt may have been lost before it could announce itself.
-    return min(max(run["attempt"], evidence.starts[run["id"]]) + 1, losses) >= allowed
+    workers = {it.target for it in evidence.blows if it.role == "worker"}
+    losses = sum(evidence.could_not_hand_on(it) for name in workers for it in evidence.blows_on(name, *life))
+    return run["agent"] in ATTEMPTS and losses >= ATTEMPTS[run["agent"]]
+
+
+def _attempts(run, evidence):
+    """Only a blow to its own worker, or a wait for an answer, ends an attempt early."""
+    for start, following in pairwise(evidence.starts.get(run["id"], ())):
+        if not start.has_parked and not evidence.blows_on(start.worker, start.at, following.at):
+            yield f"lost its attempt of {start.at:.1f} on a healthy worker"
 
 
 def _text(run, _):
@@ -139,9 +158,7 @@ def _steering(run, evidence):
     asked = evidence.asked.get(run["id"])
     shown = [part["input"] for part in run["parts"] if part["type"] == "message"]
     followers = [it["input"] for it in evidence.stored.values() if not isinstance(it["input"], dict)]
-    for message, at in asked.messages.items() if asked else ():
-        if message not in shown and evidence.failover_near(at, at):
-            continue
+    for message in asked.messages if asked else ():
         readings = run["data"].get("heard", []).count(message) + str(followers).count(message)
         if shown.count(message) != 1:
             yield f"shows a message {shown.count(message)} times"
@@ -171,7 +188,7 @@ def _clients(evidence):
     for view in evidence.views:
         yield from view.faults
         for id, times in Counter(it["run"] for it in view.events if it["type"] == "run.ended").items():
-            if times > 1 and not _may_have_ended_twice(id, evidence):
+            if times > 1:
                 yield f"{id}: ended {times} times"
 
 
@@ -182,13 +199,5 @@ def _endings(evidence):
             by_run[id].add(tuple(ending))
         for id, run in evidence.stored.items():
             ending, heard = (run["state"], run["ended_at"]), by_run[id]
-            if ending not in heard or (len(heard) > 1 and not _may_have_ended_twice(id, evidence)):
+            if heard != {ending}:
                 yield f"{id}: {listener} got {heard or 'nothing'} for {ending}"
-    for id, text in evidence.archived_texts.items():
-        if id in evidence.stored and text != evidence.stored[id]["text"]:
-            yield f"{id}: the database has another text"
-
-
-def _may_have_ended_twice(id, evidence):
-    run = evidence.stored.get(id)
-    return run is None or evidence.failover_near(run["created_at"], run["ended_at"] or float("inf"))

@@ -1,14 +1,16 @@
 """Streams conversations through a whole deployment while it is being broken, then checks what came of it."""
 
 import argparse
-import itertools
 import json
 import random
 import shutil
 import sys
 import tempfile
+import time
 import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -16,6 +18,7 @@ import uvloop
 from tests.chaos.storm import PROVOKED_BY, storm
 
 SHAPES = ["single", "valkey", "sentinel", "cluster"]
+DATABASES = ["postgresql", "sqlite"]
 OUTCOMES = {
     "completed": "Completed",
     "user_canceled": "Stopped",
@@ -25,10 +28,13 @@ OUTCOMES = {
 COUNTS = {
     "faults": "Faults",
     "accepted": "Runs accepted",
-    "taken_back": "Acceptances that a failover took back",
+    "taken_back": "Acceptances taken back",
     "restarted": "Runs that had a second attempt",
     "model_calls": "Model calls",
     "repeated_model_calls": "Finished model calls that were made again",
+    "repeated_instant": "… that ended in the instant of a kill",
+    "repeated_frozen": "… that ended while their worker was frozen",
+    "repeated_outage": "… whose worker was lost while the database was down",
     "questions": "Questions answered",
     "messages": "Steering messages",
     "writes": "Writes",
@@ -66,17 +72,21 @@ def tables(results):
     )
 
 
-def one_seed(seed, shape, options):
-    folder = Path(tempfile.mkdtemp(prefix="afterword-chaos-"))
-    print(f"seed {seed} on {shape}", file=sys.stderr)
+def one_seed(seed, shape, database, **options):
+    """With `all`, any eight seeds in a row have each shape of Redis with each database."""
+    shape = SHAPES[seed % len(SHAPES)] if shape == "all" else shape
+    database = DATABASES[seed // len(SHAPES) % len(DATABASES)] if database == "all" else database
+    folder, began_at = Path(tempfile.mkdtemp(prefix="afterword-chaos-")), time.monotonic()
+    print(f"seed {seed} on {shape} and {database}", file=sys.stderr)
     try:
-        result = uvloop.run(storm(folder, seed=seed, shape=shape, **options))
+        result = uvloop.run(storm(folder, seed=seed, shape=shape, database=database, **options))
     except Exception:  # such as a role that never came back: the other seeds still run
-        result = {"seed": seed, "redis": shape, "violations": [traceback.format_exc()]}
+        result = {"seed": seed, "redis": shape, "database": database, "violations": [traceback.format_exc()]}
+    result["seconds"] = round(time.monotonic() - began_at)
     found = result["violations"]
     print(json.dumps(result | {"violations": len(found)}), *found[:10], sep="\n", flush=True)
     if found:
-        print(f"FAILED. The logs are in {folder}", file=sys.stderr)
+        print(f"Seed {seed} FAILED. The logs are in {folder}", file=sys.stderr)
     else:
         shutil.rmtree(folder)
     return result
@@ -86,17 +96,19 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/chaos", description=__doc__)
     add = parser.add_argument
     add("--seeds", "--seed", type=seeds, default=str(random.randrange(10**6)), help="one, or a range: 1-40")
-    add("--redis", choices=[*SHAPES, "all"], default="single", help="with `all`, the seeds take turns")
+    add("--redis", dest="shape", choices=[*SHAPES, "all"], default="all", help="with `all`, the seed picks")
+    add("--database", choices=[*DATABASES, "all"], default="all", help="with `all`, the seed picks")
+    add("--jobs", type=int, default=1, help="how many seeds run at a time")
     add("--conversations", type=int, default=200)
     add("--seconds", type=float, default=45, help="how long faults keep coming")
     add("--rate", type=int, default=10, help="words a second in each conversation")
     add("--break", dest="sabotage", choices=PROVOKED_BY, help="take a safeguard out: it should fail")
     options = vars(parser.parse_args())
-    chosen, shape = options.pop("seeds"), options.pop("redis")
-    shapes = itertools.cycle(SHAPES if shape == "all" else [shape])
-    results = [one_seed(seed, next(shapes), options) for seed in chosen]
+    chosen, jobs = options.pop("seeds"), options.pop("jobs")
+    with ProcessPoolExecutor(jobs, max_tasks_per_child=1) as pool:
+        results = list(pool.map(partial(one_seed, **options), chosen))
     print("", tables(results), sep="\n")
-    if failed := [f"{it['seed']} ({it['redis']})" for it in results if it["violations"]]:
+    if failed := [f"{it['seed']} ({it['redis']}, {it['database']})" for it in results if it["violations"]]:
         sys.exit(f"These seeds failed: {', '.join(failed)}")
 
 

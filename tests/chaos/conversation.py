@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -18,13 +17,12 @@ SESSION = "s"
 class Asked:
     """An accepted run, and what its user did about it."""
 
-    at: float
     stopped: bool = False
     replaced: bool = False
     replaces: str | None = None
     seen: bool = False
-    messages: dict[str, float] = field(default_factory=dict)
-    """Each acknowledged `steer`, and when."""
+    messages: list[str] = field(default_factory=list)
+    """Each acknowledged `steer`."""
 
 
 class Conversation:
@@ -53,13 +51,16 @@ class Conversation:
             [whim] = self._random.choices(list(whims), list(whims.values()))
             question, edited = self._question(), self._question()
             patience, looks = self._random.uniform(0, 6), self._random.random() < 0.7
-            run = await self._ask(str(turn), agent, question, whim, patience)
+            run = await self._submit(str(turn), agent, question)
+            if whim:
+                await asyncio.sleep(patience)
+                await self._indulge(run, whim)
             if whim == "edit":
-                run = await self._ask(f"{turn}-edited", agent, edited, replaces=run) or await self._ended(run)
-            if looks and run:
+                run = await self._submit(f"{turn}-edited", agent, edited, run) or run
+            await self.session.result(run)
+            if looks:
                 self.asked[run].seen = True
-                with suppress(Refused):  # a failover took its ending back
-                    await self._client.seen(run)
+                await self._client.seen(run)
 
     def _token(self):
         self.connections += 1
@@ -74,29 +75,16 @@ class Conversation:
             "rate": self._rate,
         }
 
-    async def _ask(self, key, agent, question, whim=None, patience=0, replaces=None):
-        """Gives the run once it has ended, or sooner for an edit. None if it could not replace the other."""
-        while True:
-            if not (run := await self._submit(key, agent, question, replaces)):
-                return None
-            if whim:
-                await asyncio.sleep(patience)
-            if whim == "edit":
-                return run
-            await self._indulge(run, whim)
-            # If a failover took the acceptance back, the same key asks again.
-            if await self._ended(run):
-                return run
-
-    async def _submit(self, key, agent, question, replaces):
+    async def _submit(self, key, agent, question, replaces=None):
+        """None if it could not replace the other."""
         edit = {"replaces": replaces} if replaces else {}
         try:
             run = await self._client.submit(SESSION, agent, question, key=key, **edit)
         except Refused as refusal:
-            if replaces and refusal.code in ("conflict", "not_found"):
+            if replaces and refusal.code == "conflict":
                 return None
             raise
-        self.asked.setdefault(run, Asked(time.time(), replaces=replaces))
+        self.asked[run] = Asked(replaces=replaces)
         if replaces:
             self.asked[replaces].replaced = True
         return run
@@ -109,22 +97,12 @@ class Conversation:
             elif whim == "steer":
                 for message in (f"first message to {run}", f"second message to {run}"):
                     await self._client.steer(run, message)
-                    self.asked[run].messages[message] = time.time()
+                    self.asked[run].messages.append(message)
         except Refused as refusal:
-            if refusal.code not in ("conflict", "not_found"):
+            if refusal.code != "conflict":
                 raise
-
-    async def _ended(self, run):
-        try:
-            await self.session.result(run)
-        except Refused as refusal:
-            if refusal.code != "not_found":
-                raise
-            return None
-        return run
 
     async def _answer_questions(self):
-        """Also of a run that this user saw end, since a failover can take an ending back."""
         while True:
             await asyncio.sleep(0.3)
             for run in list(self.session.runs.values()):

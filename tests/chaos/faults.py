@@ -3,48 +3,49 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import NamedTuple
 
-from tests.harness.processes import until
+from tests.harness.processes import locked, until
 
 _PAIRS = [
     (("worker", "kill"), ("redis", "kill")),
+    (("worker", "kill"), ("redis", "flush")),
     (("worker", "kill"), ("hub", "kill")),
     (("worker", "freeze"), ("redis", "freeze")),
     (("notifier", "kill"), ("redis", "kill")),
     (("hub", "kill"), ("database", "kill")),
+    (("redis", "kill"), ("database", "freeze")),
 ]
 
 
 class Blow(NamedTuple):
     role: str
     how: str
+    target: str
+    """A worker's name, or else the role."""
     began: float
     ended: float
 
 
 class Faults:
-    def __init__(self, random, redis, roles, relays, lease):
+    def __init__(self, random, deployment, lease):
         self.done = Counter()
         self.blows = []
-        self._random, self._redis, self._roles, self._relays, self._lease = (
-            random,
-            redis,
-            roles,
-            relays,
-            lease,
-        )
+        self._random, self._lease = random, lease
+        self._redis, self._roles, self._relays = deployment.redis, deployment.roles, deployment.balancers
+        self._database_url = deployment.stack.settings["database_url"]
         # One fault at a time for each role, so that its other process carries on.
         self._turns = defaultdict(asyncio.Lock)
         self.kinds = {
             **{
                 f"{how} {role}": partial(self._alone, role, how)
-                for role in (*roles, "redis")
+                for role in (*self._roles, "redis")
                 for how in ("kill", "freeze")
             },
-            "fill redis": partial(self._alone, "redis", "fill"),
+            **{f"{how} redis": partial(self._alone, "redis", how) for how in ("fill", "flush", "restore")},
+            "redis away": self._take_redis_away,
             "rolling deploy": self._deploy,
             "two at once": self._two_at_once,
             "kill every worker": self._kill_every_worker,
@@ -93,31 +94,54 @@ class Faults:
         return self._redis.primaries if role == "redis" else self._roles[role]
 
     async def _hit(self, role, how, process, luck):
-        async with self._noted(role, how):
-            if how == "freeze":
-                process.freeze()
-                await asyncio.sleep(self._lease * (0.5 + luck if role != "worker" else 1.3 + luck / 2))
-                process.thaw()
-            elif how == "fill":
-                process.client.config_set("maxmemory", 1)
-                await asyncio.sleep(self._lease * (0.5 + luck))
-                process.client.config_set("maxmemory", 0)
-            else:
-                process.kill() if how == "kill" else process.terminate()
-                await process.exited()
-                # Long enough for a replica to take over, where there is one.
-                outage = 5 if role == "redis" and len(self._redis.servers) > 1 else 1
-                await asyncio.sleep(outage if how == "kill" else 0)
-                process.start(wait=False)
-                await until(lambda: _is_back(process), f"{role} to start again", 90)
+        began, lease = time.time(), self._lease
+        if process is None:  # SQLite has no process to hit
+            with locked(self._database_url):
+                await asyncio.sleep(lease * (0.5 + 1.5 * luck))
+        elif how == "freeze":
+            process.freeze()
+            began = time.time()
+            await asyncio.sleep(lease * (0.5 + 1.5 * luck if role != "worker" else 1.3 + luck / 2))
+            process.thaw()
+        elif how == "fill":
+            process.client.config_set("maxmemory", 1)
+            await asyncio.sleep(lease * (0.5 + luck))
+            process.client.config_set("maxmemory", 0)
+        elif how == "flush":
+            process.ask("FLUSHALL")
+        elif how == "restore":
+            process.client.save()
+            await asyncio.sleep(lease * (0.5 + luck))
+            process.kill()
+            await _revive(process)
+        elif how == "restart":
+            process.terminate()
+            await _revive(process)
+        else:
+            process.kill()
             if role == "redis":
-                await until(lambda: asyncio.to_thread(self._redis.is_whole), "Redis to be whole", 90)
+                (process.folder / "dump.rdb").unlink(missing_ok=True)
+            # Long enough for a replica to take over, where there is one.
+            outages = {"redis": 5 if len(self._redis.servers) > 1 else 1, "database": lease * (0.5 + luck)}
+            await asyncio.sleep(outages.get(role, 1))
+            await _revive(process)
+        target = process.env["CHAOS_WORKER"] if role == "worker" else role
+        self.blows.append(Blow(role, how, target, began, time.time()))
+        if role == "redis":
+            await self._until_redis_is_whole()
 
-    @asynccontextmanager
-    async def _noted(self, role, how):
-        began = time.time()
-        yield
-        self.blows.append(Blow(role, how, began, time.time()))
+    async def _take_redis_away(self, luck):
+        async with self._turns["redis"]:
+            began = time.time()
+            for server in self._redis.servers:
+                server.kill()
+            await asyncio.sleep(self._lease * (2 + luck))
+            await asyncio.gather(*map(_revive, self._redis.servers))
+            self.blows.append(Blow("redis", "away", "redis", began, time.time()))
+            await self._until_redis_is_whole()
+
+    async def _until_redis_is_whole(self):
+        await until(lambda: asyncio.to_thread(self._redis.is_whole), "Redis to be whole", 90)
 
     async def _cut_pubsub(self, luck):
         async with self._turns["redis"]:
@@ -134,8 +158,14 @@ def _pick(options, luck):
     return options[int(luck * 1000) % len(options)]
 
 
+async def _revive(process):
+    await process.exited()
+    process.start(wait=False)
+    await until(lambda: _is_back(process), f"{process.log_path} to start again", 90)
+
+
 def _is_back(process):
-    """A role that starts while a store is down says so and exits, and its supervisor starts it again."""
+    """A role that starts with neither store says so and exits, and its supervisor starts it again."""
     try:
         return process.is_ready()
     except AssertionError:  # it has exited

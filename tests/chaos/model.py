@@ -4,10 +4,19 @@ import asyncio
 import json
 import random
 import secrets
+import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+
+
+class Reply(NamedTuple):
+    run: str
+    start: int
+    worker: str
+    at: float
 
 
 class Model:
@@ -15,7 +24,7 @@ class Model:
 
     def __init__(self):
         self.finished = []
-        """The request of each reply that was sent to its end."""
+        """Each reply that was sent to its end, whether or not its worker was there to read it."""
         app = web.Application()
         app.router.add_post("/v1/chat/completions", self._complete)
         self._server = TestServer(app)
@@ -39,5 +48,5 @@ class Model:
                 await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
                 await asyncio.sleep(random.expovariate(asked["rate"]))
             await response.write(b"data: [DONE]\n\n")
-            self.finished.append((asked["run"], asked["start"]))
+            self.finished.append(Reply(asked["run"], asked["start"], request.headers["Worker"], time.time()))
         return response

@@ -1,38 +1,29 @@
 """`afterword` with one safeguard taken out, to show that the checks can fail."""
 
 import os
+from types import SimpleNamespace
+
+from structlog.contextvars import get_contextvars
 
 from afterword.cli.main import main
 from afterword.hub.live.feeds import SessionFeed
 from afterword.hub.live.subscription import Subscription
-from afterword.store.redis import scripts, store
+from afterword.worker.attempt import execution
 
 
 def break_fencing():
-    def script(name):
-        source = scripts.script(name).source
-        if name == "append":
-            honest = "local id, fence = runs[i], stored[i]"
-            assert honest in source
-            source = source.replace(honest, "local id, fence = runs[i], stored[i] and fences[i]")
-            source = source.replace(
-                "base .. 'fences', unpack(advanced)", "base .. 'ignored', unpack(advanced)"
-            )
-        if name == "end":
-            source = source.replace("args.fence ~= fence_of(run)", "false")
-        return scripts.Script(source, scripts.hashlib.sha1(source.encode()).hexdigest())
-
-    store.script = script
+    """Every attempt of a run gets the same token, so nothing tells a replaced worker from its successor."""
+    execution.secrets = SimpleNamespace(token_hex=lambda _: get_contextvars()["run"])
 
 
 def break_gap_repair():
-    def offer(self, seq, frame):
-        if self._live and seq > self.seq:
-            self.seq = seq
-            self._outlet.send(frame, self.epoch, seq)
+    def offer(self, epoch, first, frames):
+        if self._live and epoch == self.epoch:
+            self.seq = max(self.seq, first - 1)
+        honest(self, epoch, first, frames)
 
-    Subscription.offer = offer
-    SessionFeed.resync = lambda self: None
+    honest, Subscription.offer = Subscription.offer, offer
+    SessionFeed.missed = lambda self: None
 
 
 # The agents see to the deadline themselves.

@@ -7,14 +7,15 @@ import re
 import sys
 from collections import Counter, defaultdict
 from contextlib import AsyncExitStack, closing, suppress
+from datetime import datetime
 
-from afterword.core.runs.stored import load_run
 from tests.chaos import checks
 from tests.chaos.conversation import SESSION, Conversation
 from tests.chaos.faults import Faults
 from tests.chaos.model import Model
 from tests.chaos.witness import Witness
 from tests.harness.agents import Board
+from tests.harness.databases import new_database
 from tests.harness.postgres import Postgres
 from tests.harness.processes import until
 from tests.harness.relay import Relay
@@ -28,6 +29,7 @@ TIMING = {
     "lease": LEASE,
     "heartbeat": LEASE,
     "drain_timeout": 1,
+    "database_timeout": LEASE,
     "notify_grace": 2,
     "notify_timeout": 3,
     "log_retention": 10,
@@ -43,25 +45,29 @@ class Balancer(Relay):
 
 
 class Deployment:
-    """Two of each role, on Redis and PostgreSQL, with all that they talk to."""
+    """Two of each role, on Redis and a database, with all that they talk to."""
 
-    async def start(self, cleanup, folder, shape, sabotage):
+    async def start(self, cleanup, folder, shape, database, sabotage):
         self.redis = cleanup.enter_context(closing(start_redis(folder, shape)))
-        self.postgres = cleanup.enter_context(Postgres(folder))
+        postgres = cleanup.enter_context(Postgres(folder)) if database == "postgresql" else None
+        url = postgres.new_database() if postgres else new_database(folder, "sqlite")
         self.smtp, self.receiver = cleanup.enter_context(Smtp()), cleanup.enter_context(Receiver())
         self.model = await cleanup.enter_async_context(Model())
         self.board = Board(folder, "shop")
-        settings = {"channels__email": self.smtp.url, "database_url": self.postgres.new_database()}
+        settings = {"channels__email": self.smtp.url, "database_url": url}
         stack = self.stack = Stack(self.redis, folder, **settings, **self.receiver.settings, **TIMING)
         cleanup.enter_context(stack)
         if sabotage:
             stack.program = [sys.executable, "-m", "tests.chaos.sabotage"]
-        options = {"wait": False, "env": {"CHAOS_BREAK": sabotage or "", "CHAOS_MODEL": self.model.url}}
+        env = {"CHAOS_BREAK": sabotage or "", "CHAOS_MODEL": self.model.url}
         self.roles = {
-            "hub": [stack.hub(**options) for _ in range(2)],
-            "worker": [stack.worker("tests.chaos.agents:app", **options) for _ in range(2)],
-            "notifier": [stack.notifier(**options) for _ in range(2)],
-            "database": [self.postgres],
+            "hub": [stack.hub(wait=False, env=env) for _ in range(2)],
+            "worker": [
+                stack.worker("tests.chaos.agents:app", wait=False, env=env | {"CHAOS_WORKER": name})
+                for name in ("worker 1", "worker 2")
+            ],
+            "notifier": [stack.notifier(wait=False, env=env) for _ in range(2)],
+            "database": [postgres],
         }
         stack.ready()
         ports = [hub.port for hub in self.roles["hub"]]
@@ -74,14 +80,13 @@ class Deployment:
             page = await self.roles["hub"][0].http("GET", f"/v1/sessions/{SESSION}?limit=1000", person.user)
             stored |= {run["id"]: run for run in page.json["runs"]}
             users |= {run["id"]: person.user for run in page.json["runs"]}
-        archived = await asyncio.to_thread(self._archived)
+        report = await asyncio.to_thread(self.stack.sql, "SELECT id, state, ended_at FROM afterword_report")
         hooked = [event["data"] for event in self.receiver.events(type="run.ended")]
         mails = list(self.smtp.mails)
         return checks.Evidence(
             stored=stored,
             users=users,
             asked={run: asked for person in people for run, asked in person.asked.items()},
-            has_replicas=len(self.redis.servers) > 1,
             blows=blows,
             held=[(it.user, it.session.runs) for it in people]
             + [(it.user, it.view.runs) for it in witnesses],
@@ -91,20 +96,26 @@ class Deployment:
             endings={
                 "on_end": [(note["run"], note["state"], note["at"]) for note in self.board.notes("ends")],
                 "the webhook": [(run["id"], run["state"], run["ended_at"]) for run in hooked],
-                "the database": [(run["id"], run["state"], run["ended_at"]) for run in archived],
+                "afterword_report": report,
             },
-            archived_texts={run["id"]: run["text"] for run in archived},
-            starts=Counter(run for it in self.roles["worker"] for run in _runs_started_in(it.log)),
+            starts=_starts(self.roles["worker"]),
+            replies=list(self.model.finished),
         )
 
-    def _archived(self):
-        url, query = self.stack.settings["database_url"], "SELECT object FROM afterword_runs"
-        return [load_run(line) for line in self.postgres.run("psql", url, "-Atc", query).splitlines()]
 
-
-async def storm(folder, *, seed, conversations=200, seconds=45, rate=10, shape="single", sabotage=None):
+async def storm(
+    folder,
+    *,
+    seed,
+    conversations=200,
+    seconds=45,
+    rate=10,
+    shape="single",
+    database="postgresql",
+    sabotage=None,
+):
     async with AsyncExitStack() as cleanup:
-        deployment = await Deployment().start(cleanup, folder, shape, sabotage)
+        deployment = await Deployment().start(cleanup, folder, shape, database, sabotage)
         urls = [balancer.url for balancer in deployment.balancers]
         people = [
             Conversation(f"u{n}", random.Random(f"{seed}/{n}"), urls[n % 2], rate)
@@ -114,14 +125,14 @@ async def storm(folder, *, seed, conversations=200, seconds=45, rate=10, shape="
         for client in (*people, *witnesses):
             await cleanup.enter_async_context(client)
 
-        faults = Faults(random.Random(seed), deployment.redis, deployment.roles, deployment.balancers, LEASE)
+        faults = Faults(random.Random(seed), deployment, LEASE)
         found = await _talk_through(faults, people, seconds, sabotage)
 
         async def all_is_well():
             await asyncio.sleep(1)
             return not checks.violations(await deployment.evidence(people, witnesses, faults.blows))
 
-        # Mail, hooks and the database are told at least once, and may take a retry.
+        # Mail and hooks are told at least once, and may take a retry.
         with suppress(AssertionError):
             await until(all_is_well, timeout=3 if sabotage else 60)
         evidence = await deployment.evidence(people, witnesses, faults.blows)
@@ -130,13 +141,16 @@ async def storm(folder, *, seed, conversations=200, seconds=45, rate=10, shape="
             f"a traceback in {it.log_path.name}" for it in deployment.stack.processes if "Traceback" in it.log
         ]
         found += ["a webhook had a wrong signature"] * bool(deployment.receiver.forged)
-        (folder / "runs.json").write_text(json.dumps({"blows": faults.blows, "runs": evidence.stored}))
+        (folder / "runs.json").write_text(
+            json.dumps({"blows": faults.blows, "starts": evidence.starts, "runs": evidence.stored})
+        )
         return {
             "seed": seed,
             "redis": shape,
+            "database": database,
             "faults": faults.done.total(),
             "reconnects": sum(person.connections - 1 for person in people),
-            **_figures(evidence, deployment),
+            **_figures(evidence),
             "violations": found,
         }
 
@@ -161,8 +175,8 @@ async def _talk_through(faults, people, seconds, sabotage):
             task.cancel()
 
 
-def _figures(evidence, deployment):
-    runs, calls = evidence.stored.values(), deployment.model.finished
+def _figures(evidence):
+    runs, repeats = evidence.stored.values(), Counter(why for _, why in checks.repeated_replies(evidence))
     outcomes = defaultdict(Counter)
     for run in runs:
         outcomes[run["agent"]][run["cause"] or run["state"]] += 1
@@ -172,8 +186,9 @@ def _figures(evidence, deployment):
         "accepted": len(evidence.stored) + len(evidence.taken_back),
         "taken_back": len(evidence.taken_back),
         "restarted": sum(run["attempt"] > 1 for run in runs),
-        "model_calls": len(calls),
-        "repeated_model_calls": len(calls) - len(set(calls)),
+        "model_calls": len(evidence.replies),
+        "repeated_model_calls": repeats.total(),
+        **{f"repeated_{why}": repeats[why] for why in ("instant", "frozen", "outage")},
         "questions": parts["answered"],
         "messages": parts["message"],
         "writes": len(evidence.orders),
@@ -188,9 +203,18 @@ def _is_result(mail):
     return "Go on after word" not in mail.text
 
 
-def _runs_started_in(log):
-    started = (line for line in log.splitlines() if '"attempt started"' in line)
-    return re.findall(r'"run": "(\w+)"', "".join(started))
+def _starts(workers):
+    starts = defaultdict(list)
+    for worker in workers:
+        for line in worker.log.splitlines():
+            if '"attempt started"' in line:
+                said = json.loads(line)
+                at = datetime.fromisoformat(said["timestamp"]).timestamp()
+                starts[said["run"]].append(checks.Start(at, worker.env["CHAOS_WORKER"]))
+            elif "waits for its answer with no worker" in line:
+                own = starts[json.loads(line)["run"]]
+                own[-1] = own[-1]._replace(has_parked=True)
+    return {run: sorted(own) for run, own in starts.items()}
 
 
 def _runs_named_in(mail):

@@ -4,13 +4,22 @@ from collections import Counter
 
 import pytest
 
-from tests.chaos.checks import Evidence, violations
+from tests.chaos.checks import Evidence, Start, violations
 from tests.chaos.conversation import Asked
 from tests.chaos.faults import Blow
+from tests.chaos.model import Reply
 
-KILLED_WORKER, KILLED_REDIS = Blow("worker", "kill", 101, 103), Blow("redis", "kill", 101, 107)
+KILLED_WORKER, FROZEN_WORKER, DEPLOY = (
+    Blow("worker", it, "w", 101, 105) for it in ("kill", "freeze", "restart")
+)
+KILLED_REDIS, KILLED_DATABASE = (Blow(it, "kill", it, 95, 107) for it in ("redis", "database"))
+RESTARTED = {"starts": {"r": [Start(100, "w"), Start(106, "other")]}}
 LOST = {"state": "failed", "cause": "worker_lost"}
 WROTE = {"tools": [{"tool": "place_order", "state": "unknown"}]}
+
+
+def repeated(at):
+    return {"replies": [Reply("r", 0, "w", at), Reply("r", 0, "other", 109)]}
 
 
 def found(changes=None, asked=None, **evidence):
@@ -31,7 +40,7 @@ def found(changes=None, asked=None, **evidence):
     } | (changes or {})
     sound = {
         "stored": {"r": run},
-        "asked": {"r": asked or Asked(100)},
+        "asked": {"r": asked or Asked()},
         "mailed": Counter("r"),
         "users": {"r": "u"},
     }
@@ -45,11 +54,15 @@ def found(changes=None, asked=None, **evidence):
         ({"agent": "durable", "text": "0000aaaa.0 0000aaaa.1 aaaabbbb.2 "}, {}),
         (
             {"state": "canceled", "cause": "user_canceled", "text": "1.0 "},
-            {"asked": Asked(100, stopped=True)},
+            {"asked": Asked(stopped=True)},
         ),
-        (LOST | WROTE, {"blows": [KILLED_WORKER]}),
-        (LOST | {"attempt": 3}, {"blows": [KILLED_WORKER] * 3}),
-        ({}, {"stored": {}, "blows": [KILLED_REDIS], "has_replicas": True}),
+        (LOST, {"blows": [KILLED_WORKER] * 5}),
+        (LOST, {"blows": [*[DEPLOY] * 5, KILLED_DATABASE]}),
+        ({}, RESTARTED | {"blows": [DEPLOY]}),
+        ({}, {"starts": {"r": [Start(100, "w", has_parked=True), Start(106, "w")]}}),
+        ({}, repeated(100.9) | {"blows": [KILLED_WORKER]}),
+        ({}, repeated(104) | {"blows": [FROZEN_WORKER]}),
+        ({}, repeated(96) | {"blows": [KILLED_DATABASE, KILLED_WORKER]}),
     ],
 )
 def test_what_the_guarantees_allow(changes, evidence):
@@ -62,8 +75,12 @@ def test_what_the_guarantees_allow(changes, evidence):
         ({"state": "timed_out", "cause": "request_timeout"}, {}, "should have completed"),
         ({"state": "canceled", "cause": "user_canceled"}, {}, "should have completed"),
         ({"state": "canceled", "cause": "superseded"}, {}, "should have completed"),
-        (LOST, {"blows": [KILLED_WORKER]}, "should have completed"),
-        (LOST | WROTE, {"blows": [Blow("worker", "restart", 101, 103)]}, "should have completed"),
+        (LOST | WROTE, {"blows": [KILLED_WORKER] * 4}, "should have completed"),
+        (LOST, {"blows": [DEPLOY, KILLED_REDIS] * 5}, "should have completed"),
+        ({}, RESTARTED | {"blows": [KILLED_REDIS, KILLED_DATABASE]}, "on a healthy worker"),
+        ({}, RESTARTED | {"blows": [KILLED_WORKER._replace(target="other")]}, "on a healthy worker"),
+        ({}, repeated(98) | {"blows": [KILLED_WORKER, KILLED_REDIS]}, "made again"),
+        ({}, repeated(98) | {"blows": [KILLED_DATABASE]}, "made again"),
         (LOST | {"agent": "durable", "attempt": 9}, {"blows": [KILLED_WORKER] * 9}, "should have completed"),
         ({"state": "running", "ended_at": None}, {}, "never ended"),
         ({"text": "1.0 1.2 "}, {}, "a hole"),
@@ -75,19 +92,17 @@ def test_what_the_guarantees_allow(changes, evidence):
         ({"input": {"stretches": [[0, 3, "ask"]]}}, {}, "0 answered questions"),
         ({"input": {"stretches": [[0, 3, "write"]]}}, {}, "never ran"),
         ({}, {"orders": ["r", "r"]}, "ran 2 times"),
-        ({}, {"asked": Asked(100, messages={"hi": 105})}, "shows a message 0 times"),
+        ({}, {"asked": Asked(messages=["hi"])}, "shows a message 0 times"),
         (
             {"parts": [{"type": "message", "input": "hi"}]},
-            {"asked": Asked(100, messages={"hi": 105})},
+            {"asked": Asked(messages=["hi"])},
             "read 0",
         ),
         ({}, {"mailed": Counter()}, "no mail"),
         ({}, {"held": [("u", {"r": {"text": "1.0 "}})]}, "a client's text"),
         ({}, {"endings": {"the webhook": []}}, "the webhook got nothing"),
         ({}, {"endings": {"on_end": [("r", "completed", 110), ("r", "failed", 105)]}}, "on_end got"),
-        ({}, {"archived_texts": {"r": "1.0 "}}, "the database has another text"),
-        ({}, {"stored": {}, "blows": [KILLED_REDIS]}, "not stored"),
-        ({}, {"stored": {}, "blows": [Blow("redis", "kill", 200, 207)], "has_replicas": True}, "not stored"),
+        ({}, {"stored": {}, "blows": [KILLED_REDIS, KILLED_DATABASE]}, "not stored"),
     ],
 )
 def test_what_they_do_not(changes, evidence, fault):

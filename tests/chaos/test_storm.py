@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 async def test_a_short_storm_of_every_fault_loses_nothing(tmp_path):
     figures = await storm(tmp_path, seed=1, conversations=16, seconds=20)
     assert figures["violations"] == []
-    assert figures["faults"] == 17
+    assert figures["faults"] == 20
     happened = ("restarted", "reconnects", "writes", "mails", "webhooks", "questions", "model_calls")
     assert [name for name in happened if not figures[name]] == []
     assert [it["completed"] > 0 for it in figures["outcomes"].values()] == [True] * 3
