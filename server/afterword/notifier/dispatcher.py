@@ -77,9 +77,7 @@ class Dispatcher:
         store, sender = self._store, self._sender
         if (claim := await outbox.claim(store, sender.route, due, self._busy)) is None:
             return
-        if sender.route.needs and (quiet_until := claim.profile.preferences.quiet_until(claim.now)):
-            await outbox.put_back(store, claim, quiet_until + sender.route.delay, quiet=True)
-        elif not await self._pauses.begin(self._address(claim), sender.address_interval):
+        if not await self._pauses.begin(self._address(claim), sender.address_interval):
             await outbox.put_back(store, claim, claim.now + await self._pauses.left(self._address(claim)))
         elif not await self._pauses.begin(sender.identity, sender.interval):
             await outbox.put_back(store, claim, claim.due_at)

@@ -19,6 +19,9 @@ from afterword.store.store import Store
 
 _PLANNED_AT_ONCE = 100
 _DIGEST_LIMIT = 500
+_ALSO_DUE = f"""
+SELECT run, name FROM afterword_delivery WHERE user_key = $1 AND due_at <= $2 AND queue = $3 LIMIT {_DIGEST_LIMIT - 1}
+"""
 
 
 class Due(NamedTuple):
@@ -97,13 +100,8 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
             return None
         delivery, taken = run.deliveries[due.name], [(run, due.name)]
         if delivery["kind"] == "result" and scope.user.preferences.get("digest"):
-            sql = (
-                "SELECT run, name FROM afterword_delivery WHERE user_key = $1 AND due_at <= $2 AND queue = $3"
-            )
-            sql += " LIMIT $4"
             others = {
-                (id, name)
-                for id, name in await scope.fetch(sql, run.user, scope.now, route.name, _DIGEST_LIMIT - 1)
+                (id, name) for id, name in await scope.fetch(_ALSO_DUE, run.user, scope.now, route.name)
             }
             for change, other in await scope.visit(list({id for id, _ in others})):
                 for name, it in list(other.deliveries.items()):
@@ -112,6 +110,11 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
                     )
                     if is_wanted and outbox.take(change, other, name, route, token):
                         taken.append((other, name))
+        profile = Profile.of(scope.user.name or "", scope.user)
+        if route.needs and (quiet_until := profile.preferences.quiet_until(scope.now)):
+            for it, name in taken:
+                outbox.hold_for_quiet_hours(it.deliveries[name], quiet_until + route.delay)
+            return None
         taken.sort(key=lambda it: it[0].inbox_position or 0)
         return Claim(
             owner=run.user,
@@ -119,7 +122,7 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
             names=[(it.id, name) for it, name in taken],
             traceparents={it.id: it.traceparent for it, _ in taken},
             delivery=delivery.copy(),
-            profile=Profile.of(scope.user.name or "", scope.user),
+            profile=profile,
             locale=run.locale,
             by_link=delivery["kind"] == "question" and bool(run.question and run.question["by_link"]),
             now=scope.now,
@@ -140,14 +143,9 @@ async def renew(store: Store, claim: Claim) -> None:
     )
 
 
-async def put_back(store: Store, claim: Claim, due_at: float, *, quiet: bool = False) -> None:
-    """What waits for `quiet` hours is due again when the user's preferences change."""
+async def put_back(store: Store, claim: Claim, due_at: float) -> None:
     await _on_each(
-        store,
-        claim,
-        lambda scope, run, name: outbox.put_back(
-            scope, run, name, claim.token, due_at, "quiet" if quiet else None
-        ),
+        store, claim, lambda scope, run, name: outbox.put_back(scope, run, name, claim.token, due_at)
     )
 
 

@@ -5,7 +5,7 @@ A webhook has no grace, and is a delivery at once.
 """
 
 from collections.abc import Sequence
-from typing import Literal, cast
+from typing import cast
 
 from afterword.core.errors import Refused
 from afterword.core.rules.change import Change
@@ -98,16 +98,18 @@ def renew(change: Change, delivery: Delivery, token: str) -> None:
         delivery["due_at"] = change.now + change.config.lease
 
 
-def put_back(
-    change: Change, run: Run, name: str, token: str, due_at: float, held: Literal["quiet"] | None
-) -> None:
+def hold_for_quiet_hours(delivery: Delivery, until: float) -> None:
+    """It is due again sooner if the user's preferences change."""
+    del delivery["token"]
+    delivery["held"], delivery["due_at"] = "quiet", until
+
+
+def put_back(change: Change, run: Run, name: str, token: str, due_at: float) -> None:
     """Without counting a try."""
     delivery = run.deliveries[name]
     if delivery.get("token") == token:
         del delivery["token"]
         delivery["due_at"] = due_at
-        if held:
-            delivery["held"] = held
         _skip_if_unwanted(change, run, name)
 
 
