@@ -1,4 +1,4 @@
-"""Emails one result to each of many users, through real notifiers, Redis and SMTP on this machine."""
+"""Emails one result to each of many users, through real notifiers, a database, Redis and SMTP on this machine."""
 
 import argparse
 import asyncio
@@ -17,12 +17,13 @@ from afterword.cli.children import child
 from afterword.cli.process import configure_logs
 from afterword.core.config import Config
 from afterword.core.runs.submission import Submission
-from afterword.core.text.texts import Texts
-from afterword.store.notify.profiles import set_contacts
-from afterword.store.notify.records import read_page
+from afterword.core.wire.jobs import JobBatch
 from afterword.live import embedded
-from afterword.store.redis.store import Store, open_store
-from afterword.store.runs.lifecycle import Runs
+from afterword.store import runs
+from afterword.store.console.deliveries import read_page
+from afterword.store.opening import open_store
+from afterword.store.profiles import set_contacts
+from afterword.store.store import Store
 
 
 class Mailbox:
@@ -43,18 +44,21 @@ class Mailbox:
 
 async def end_runs(store: Store, users: int) -> Counter[tuple[str, str]]:
     """The emails that these runs should cause."""
-    runs, expected = Runs(store, Texts.load(None), None), Counter[tuple[str, str]]()
+    expected = Counter[tuple[str, str]]()
+    events = [{"type": "draft.delta", "text": "Revenue **rose**. " * 40}, {"type": "run.ended"}]
+    answer = JobBatch.model_validate({"batch": 1, "events": events})
     for number in range(users):
         user, address = f"user{number}", f"user{number}@example.com"
         await set_contacts(store, user, {"email": address})
-        accepted = await runs.submit(Submission(user=user, session="s", agent="job", input=user), None)
-        assert accepted.fence is not None
-        await runs.finish(accepted.run, accepted.fence, "completed", None, "Revenue **rose**. " * 40)
+        job = await runs.submit(
+            store, Submission(user=user, session="s", agent="job", input=user), is_job=True
+        )
+        await runs.write_batch(store, job.run, user, answer)
         expected[address, f"Ready: {user}"] = 1
     return expected
 
 
-async def main(users: int, notifiers: int) -> int:
+async def main(users: int, notifiers: int, database: str | None) -> int:
     mailbox = Mailbox()
     smtp = await asyncio.get_running_loop().create_server(
         lambda: SMTP(mailbox, hostname="bench"), "127.0.0.1", 0
@@ -68,7 +72,10 @@ async def main(users: int, notifiers: int) -> int:
         async with asyncio.timeout(30):
             while not socket.exists():
                 await asyncio.sleep(0.05)
-        config = Config(redis_url=f"unix://{socket}", notify_grace=0, log_level="warning")
+        database = database or f"sqlite:///{folder}/bench.db"
+        config = Config.model_validate(
+            {"redis_url": f"unix://{socket}", "database_url": database, "log_level": "warning"}
+        )
         configure_logs(config)
         store = await stack.enter_async_context(open_store(config))
         expected = await end_runs(store, users)
@@ -77,6 +84,8 @@ async def main(users: int, notifiers: int) -> int:
         environment = {name: it for name, it in os.environ.items() if not name.startswith("AFTERWORD_")} | {
             "AFTERWORD_REDIS_URL": f"unix://{socket}",
             "AFTERWORD_CHANNELS__EMAIL": f"mailto://127.0.0.1:{port}?from=bot@example.com&to={{address}}",
+            "AFTERWORD_DATABASE_URL": database,
+            "AFTERWORD_NOTIFY_GRACE": "0",
             "AFTERWORD_LOG_LEVEL": "warning",
         }
         for _ in range(notifiers):
@@ -98,7 +107,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="scripts/bench-notify", description=__doc__)
     parser.add_argument("--users", type=int, default=1000)
     parser.add_argument("--notifiers", type=int, default=1)
+    parser.add_argument("--database", help="the URL of an empty one; by default, SQLite")
     options = parser.parse_args()
     if options.users < 2 or options.notifiers < 1:
         parser.error("needs at least 2 users and 1 notifier")
-    sys.exit(asyncio.run(main(options.users, options.notifiers)))
+    sys.exit(asyncio.run(main(options.users, options.notifiers, options.database)))

@@ -203,7 +203,7 @@ async def test_changed_calls_finish_in_the_order_that_they_did(app):
 
 @pytest.mark.parametrize("durable", [False, True])
 async def test_a_full_journal_fails_the_run_and_says_so(app, durable, monkeypatch):
-    monkeypatch.setattr("afterword.testing.attempts.Config", lambda: Config(max_journal_bytes=2000))
+    monkeypatch.setattr("afterword.testing.Config", lambda: Config(max_journal_bytes=2000))
     made = []
 
     @app.agent(durable=durable)

@@ -3,7 +3,6 @@
 import asyncio
 
 import pytest
-from afterword.testing.memory import MemoryLog
 
 from afterword.producer.writer import Writer
 from tests.contract.reading import hang_in, outline, shows
@@ -25,21 +24,15 @@ READ = {
 @pytest.fixture
 def sent(monkeypatch):
     """The numbers that reach the log, in order."""
-    numbers = []
+    numbers, add_event = [], Writer.add_event
 
-    def spy_on(sink):
-        add_event = sink.add_event
+    def spy(self, event):
+        if event["type"] in SAY and not event.get("auto"):
+            [said] = [event[it] for it in ("value", "fields", "message", "text") if it in event]
+            numbers.append(int(said["round"] if isinstance(said, dict) else said))
+        add_event(self, event)
 
-        def spy(self, event):
-            if event["type"] in SAY and not event.get("auto"):
-                [said] = [event[it] for it in ("value", "fields", "message", "text") if it in event]
-                numbers.append(int(said["round"] if isinstance(said, dict) else said))
-            add_event(self, event)
-
-        monkeypatch.setattr(sink, "add_event", spy)
-
-    spy_on(MemoryLog)
-    spy_on(Writer)
+    monkeypatch.setattr(Writer, "add_event", spy)
     return numbers
 
 

@@ -7,10 +7,10 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
+from afterword.core.runs.stored import dump_run, load_run
 
 from afterword.core.runs.events import EVENT_TYPES
 from afterword.core.runs.fold import fold
-from afterword.core.runs.stored import dump_run, load_run
 from scripts.wire_types import render
 
 ROOT = Path(__file__).parents[2]

@@ -3,12 +3,14 @@
 import asyncio
 import json
 from collections import Counter
+from functools import partial
 from itertools import pairwise
 
 import pytest
 
 from afterword.core.runs.fold import fold
-from afterword.store.redis.store import open_store
+from afterword.store.opening import open_store
+from afterword.store.reading import read_stored
 from tests.harness.processes import until
 
 APP = "tests.durable.app:app"
@@ -42,7 +44,7 @@ async def interrupt_each_step(stack, user, board, count, interrupt):
         screens.append((runs := fold(runs, [event]))[run])
     for before, after in pairwise(screens):
         assert finished_steps(after) >= finished_steps(before) and len(after["tools"]) >= len(before["tools"])
-    assert not [key for key in stack.keys() if key.endswith(":journal")]
+    assert not stack.sql("SELECT 1 FROM afterword_journal")
     return ended, view
 
 
@@ -69,7 +71,7 @@ async def test_a_run_that_gets_further_outlives_any_number_of_lost_workers(stack
         if (
             fault == "freeze"
         ):  # until it hears that it was replaced, its attempt could call a tool that only reads
-            await until(lambda: "doesn't hold what this attempt wrote" in worker.log)
+            await until(lambda: "this attempt has lost its run" in worker.log)
 
     stack.settings |= {"lease": 1.5}
     await interrupt_each_step(stack, user, board, 4, lose)
@@ -81,14 +83,18 @@ async def test_time_lost_to_a_hand_over_is_given_back_up_to_one_deadline(stack, 
     run = await hub.submit(user, "hurried", 1)
     async with open_store(stack.config()) as store:
 
+        def lose(seconds, _, record):
+            record.deadline_at -= seconds
+            return record.deadline_at
+
         async def lose_and_hand_over(seconds, attempt):
             await until(lambda: len(board.notes("calls")) == attempt)
-            before = float(await store.client.hincrbyfloat(store.keys.run(run), "deadline_at", -seconds))
+            before = await store.change_run(run, store.user_key(user), partial(lose, seconds))
             worker.terminate()
             await worker.exited()
             await asyncio.to_thread(worker.start)
             await until(lambda: len(board.notes("calls")) == attempt + 1)
-            return float(await store.client.hget(store.keys.run(run), "deadline_at")) - before
+            return (await read_stored(store, run)).run.deadline_at - before
 
         first, second = await lose_and_hand_over(35, 1), await lose_and_hand_over(35, 2)
     assert first > 35 and first + second == pytest.approx(60, abs=0.01)
@@ -98,7 +104,7 @@ async def test_a_parked_run_needs_no_worker_and_no_upkeep(stack, user, board):
     hub, worker = stack.hub(wait=False), stack.worker(wait=False)
     stack.ready()
     week = 7 * 86400
-    async with hub.client(user) as client, open_store(stack.config()) as store:
+    async with hub.client(user) as client:
         view = await client.subscribe()
         run = await client.submit(
             "durable", ["Before. ", ["order", "a"], ["ask", "Go?", {"timeout": week}], " After."]
@@ -106,8 +112,10 @@ async def test_a_parked_run_needs_no_worker_and_no_upkeep(stack, user, board):
         await until(lambda: board.notes("halts"))
         worker.terminate()
         assert await worker.exited() == 0
-        base = store.keys.base(store.keys.partition_of_run(run))
-        assert await store.client.zrange(f"{base}timers", 0, -1) == [f"question:{run}".encode()]
+        [(ready_at, process, wait)] = stack.sql(
+            "SELECT ready_at, process, wake_at - asked_at FROM afterword_run"
+        )
+        assert (ready_at, process, round(wait)) == (None, None, week)
         await asyncio.to_thread(worker.start)
         assert ((waiting := await hub.run(user, run))["state"], waiting["attempt"]) == ("waiting", 1)
         await client.ok("answer", run=run, question="q1", value="Yes.")
@@ -143,17 +151,17 @@ async def test_waiting_runs_give_up_their_places_up_to_a_bound(stack, user):
 async def test_a_restart_keeps_one_question_and_owes_no_second_message(stack, user, board):
     hub, worker = stack.hub(wait=False), stack.worker(wait=False, drain_timeout=0)
     stack.ready()
-    async with hub.client(user) as client, open_store(stack.config()) as store:
+    async with hub.client(user) as client:
         view = await client.subscribe()
         run = await client.submit("play", [["order", "a"], ["ask", "Go?", {}]])
         await view.sees(run, lambda it: it["question"])
-        outbox = f"{store.keys.base(store.keys.partition_of_run(run))}outbox"
-        owed = await store.client.zrange(outbox, 0, -1, withscores=True)
+        [(owed_since,)] = stack.sql("SELECT notice_at FROM afterword_run")
         worker.terminate()
         await worker.exited()
         await asyncio.to_thread(worker.start)
-        await until(lambda: store.client.hexists(store.keys.run(run), "waiter"))
-        assert len(owed) == 1 and await store.client.zrange(outbox, 0, -1, withscores=True) == owed
+        await until(lambda: len(board.notes("starts")) == 2)
+        await hub.run(user, run, wait=0.5)
+        assert owed_since and stack.sql("SELECT notice_at FROM afterword_run") == [(owed_since,)]
         await client.ok("answer", run=run, question="q1", value="Yes.")
         ended = await view.ended(run)
     assert (ended["state"], board.notes("orders"), len(view.of(run, "question"))) == ("completed", ["a"], 1)

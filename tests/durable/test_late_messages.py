@@ -1,19 +1,15 @@
 """A message that comes while a durable run has no worker doesn't change what the run had done."""
 
 import asyncio
-import secrets
 from contextlib import AsyncExitStack
 
 import pytest
 
 from afterword import App
-from afterword.core.config import Config
 from afterword.core.runs.submission import Submission
-from afterword.core.text.texts import Texts
-from afterword.store.admin.registry import find_agent
-from afterword.store.redis.store import open_store
-from afterword.store.runs.lifecycle import Runs
-from afterword.store.sessions.log import read_run
+from afterword.store import runs
+from afterword.store.opening import open_store
+from afterword.store.reading import read_run, read_stored
 from afterword.worker.embedded import embedded_worker
 from tests.contract.reading import outline
 from tests.harness.processes import PATIENCE
@@ -24,7 +20,6 @@ class Scene:
 
     def __init__(self, config, store, worker):
         self.app, self.config, self.store, self.worker = App(), config, store, worker
-        self.runs = Runs(store, Texts.load(), None)
 
     async def start_worker(self):
         await self.worker.enter_async_context(embedded_worker(self.app, self.config))
@@ -32,29 +27,28 @@ class Scene:
     async def begin(self):
         await self.start_worker()
         asked = Submission(user="user", session="session", agent="agent", input=None)
-        self.run = (await self.runs.submit(asked, await find_agent(self.store, "agent"))).run
+        self.run = (await runs.submit(self.store, asked)).run
 
     async def sees(self, condition):
         while not condition(run := await read_run(self.store, self.run, None)) and not run["ended_at"]:
-            await self.runs.sweep(list(self.store.partitions))
             await asyncio.sleep(0.01)
         return run
 
     async def steer(self, message):
-        await self.runs.steer(self.run, "user", message, None)
+        await runs.steer(self.store, self.run, "user", message, None)
 
     async def steer_and_answer(self, prompt, message):
         run = await self.sees(lambda run: run["question"])
         assert run["question"]["prompt"] == prompt
-        while not await self.store.client.hget(self.store.keys.run(self.run), "parked"):
+        while (await read_stored(self.store, self.run)).run.lease:
             await asyncio.sleep(0.01)
         await self.steer(message)
-        await self.runs.answer(self.run, "user", run["question"]["question"], "yes")
+        await runs.answer(self.store, self.run, "user", run["question"]["question"], "yes")
 
 
 @pytest.fixture
-async def scene(redis):
-    config = Config(redis_url=redis.url, prefix=secrets.token_hex(4), drain_timeout=0, flush_interval=0.005)
+async def scene(stack):
+    config = stack.config(drain_timeout=0, flush_interval=0.005)
     async with open_store(config) as store, AsyncExitStack() as worker:
         yield Scene(config, store, worker)
 

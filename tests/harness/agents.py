@@ -99,6 +99,7 @@ async def act(run, board, step):
             while not board.is_open(name):
                 await asyncio.sleep(0.02)
         case ["block", name]:
+            board.note("blocks")
             while not board.is_open(name):
                 time.sleep(0.02)
         case ["stubborn", name]:
@@ -116,6 +117,8 @@ async def act(run, board, step):
             raise Failure(message)
         case ["attach", name, content]:
             await run.attach(name, content)
+        case ["crash"]:
+            os._exit(1)
         case ["exit"]:
             raise SystemExit(1)
         case ["odd_data"]:

@@ -4,11 +4,13 @@ import asyncio
 import math
 import time
 from contextlib import asynccontextmanager
+from functools import partial
 
 from afterword.hub import service as hub_role
 from afterword.store import retention
-from afterword.store.clock import fire_timers
+from afterword.store.clock import Presence, fire_timers
 from afterword.store.opening import open_store
+from afterword.store.reading import read_stored, read_whole
 from afterword.worker import service as worker_role
 from tests.harness.agents import app
 from tests.harness.processes import until
@@ -17,20 +19,25 @@ from tests.harness.stack import Hub
 # A jump of the clock must not look like a worker's silence.
 LEASE = 10 * 86400
 _NEXT_TIMER = "SELECT min(wake_at) FROM afterword_run"
+_WRITERS = "SELECT id, process FROM afterword_run WHERE process IS NOT NULL"
 
 
 class ClockedHub(Hub):
     def __init__(self, store, port):
         self.store, self.port, self.url = store, port, f"http://127.0.0.1:{port}"
+        self._presence = Presence(store)
 
     async def advance(self, seconds):
         """Fires each timer at its own time, and then does the upkeep that has come due."""
         store = self.store
+        await self._let_writers_save()
+        await self._presence.look()
         end = round(store.now() + seconds, 3)
         while (at := (await store.database.fetch(_NEXT_TIMER))[0][0]) and round(at, 3) <= end:
             set_time(store, max(store.now(), math.ceil(at * 1000) / 1000))
             await fire_timers(store)
         set_time(store, end)
+        await self._presence.look()
         if store.config.keep_answers:
             await retention.shrink_old_answers(store, store.config.keep_answers)
         if store.config.delete_after:
@@ -43,6 +50,21 @@ class ClockedHub(Hub):
             return condition(found := await self.run(user, run)) and found
 
         return await until(is_so, f"{run} to get further")
+
+    async def _let_writers_save(self):
+        """They save by real time, and would have done so before the next timer."""
+        store = self.store
+
+        async def have_saved():
+            behind = False
+            for run, process in await store.database.fetch(_WRITERS):
+                [saved] = await store.database.read(partial(read_whole, runs=[run]))
+                if len((await read_stored(store, run)).events) > len(saved.events):
+                    store.hints.send(f"worker:{process}", run)
+                    behind = True
+            return not behind
+
+        await until(have_saved, "the writers to save")
 
 
 def set_time(store, now):

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import time
 
 from tests.harness.client import View
@@ -87,13 +88,17 @@ async def test_erasing_leaves_nothing_and_a_run_in_flight_cannot_bring_it_back(s
         assert view.snapshots[0]["epoch"] != view.epoch
 
     def traces(*names):
-        # The work queue notes the ids of finished jobs for a while; it never holds a name or any content.
-        keys = [key for key in stack.keys() if "~queue" not in key]
-        return [line for line in everything(stack.redis, keys) if any(name in line for name in names)]
+        lines = everything(stack.redis, stack.keys()) + stack.dump().splitlines()
+        return [line for line in lines if any(name in line for name in names)]
 
-    await until(lambda: len(board.notes("halts")) == 2)
-    assert traces("private", *runs[:3]) == []
+    await until(lambda: len(board.notes("halts")) == 2 and len(board.notes("ends")) == 3)
+    await until(lambda: not traces("private", *runs[:3]), "on_end to be done with them")
     assert traces(runs[3])
     await hub.http("DELETE", "/v1/user", user, backend=True)
-    await until(lambda: len(board.notes("halts")) == 3)
-    assert traces(user, "a@example.com", *runs) == []
+    await until(lambda: len(board.notes("halts")) == 3 and len(board.notes("ends")) == 4)
+    await until(lambda: not traces(user, "a@example.com", "Well?", *runs), "on_end to be done with it")
+    [(name, record)] = stack.sql("SELECT name, record FROM afterword_user")
+    assert (name, {field for field, value in json.loads(record).items() if value}) == (
+        None,
+        {"key", "erased_at"},
+    )

@@ -3,12 +3,11 @@
 import asyncio
 from urllib.parse import urlencode
 
-import pytest
-
 from afterword.core.timeouts import proposed_timeout
-from afterword.store.admin import search
-from afterword.store.redis.store import open_store
+from afterword.store.retention import forget_old_bookkeeping
+from tests.harness.clocked import clocked_hub
 from tests.harness.processes import until
+from tests.harness.smtp import Smtp
 
 
 async def admin(hub, path, method="GET", body=None, **query):
@@ -25,18 +24,12 @@ async def all_pages(hub, **query):
     return found
 
 
-@pytest.mark.parametrize("archived", [False, True])
-async def test_any_run_is_found_once_by_user_agent_state_and_time(stack, tmp_path, monkeypatch, archived):
-    if archived:
-        stack.settings |= {"database_url": f"sqlite:///{tmp_path}/history.db", "cold_after": 0.5}
-        stack.notifier(notify_grace=0)  # a run stays in Redis while a notification is owed
+async def test_any_run_is_found_once_by_user_agent_state_and_time(stack):
     hub, _ = stack.hub(), stack.worker()
     stuck = await hub.submit("cy", "play", [["gate", "never"]])
     failed = await hub.submit("ann", "play", [["raise", "The key is wrong."]])
     plain = [(user, await hub.submit(user, "echo", "Hi")) for user in ["ann", "bob:季"] * 6]
     times = {run: (await hub.ended(user, run))["created_at"] for user, run in plain}
-    if archived:
-        await until(lambda: not [key for key in stack.keys() if failed in key], "the runs to leave Redis")
     newest_first = sorted(times, key=lambda run: (times[run], run), reverse=True)
 
     assert await all_pages(hub, limit=5) == [*newest_first, failed, stuck]
@@ -56,14 +49,39 @@ async def test_any_run_is_found_once_by_user_agent_state_and_time(stack, tmp_pat
     assert "RuntimeError" not in str(await hub.run("ann", failed))
     assert (await hub.http("GET", "/v1/admin/runs?before=yesterday", backend=True)).code == "bad_request"
 
-    monkeypatch.setattr(search, "_LOOK_AT", 2)
-    monkeypatch.setattr(search, "_ROUNDS", 1)
-    async with open_store(stack.config()) as store:
-        page, found = {"next": ""}, []
-        while page["next"] is not None:
-            page = await search.find_runs(store, search.Wanted(None, "play", None), page["next"], 25)
-            found += [it["run"] for it in page["runs"]]
-    assert found == [failed, stuck], "a rare match, over several short pages"
+
+async def test_a_timeline_keeps_its_times_its_lost_calls_and_its_deliveries(stack, user, board):
+    with Smtp() as smtp:
+        stack.settings |= {"lease": 1, "notify_grace": 0, "channels__email": smtp.url}
+        hub, worker, _ = stack.hub(wait=False), stack.worker(wait=False), stack.notifier(wait=False)
+        stack.ready()
+        await hub.http("PUT", "/v1/contacts", user, {"email": "ada@example.com"}, backend=True)
+        run = await hub.submit(user, "play", [["look_for", "go"], ["order", "desk"], "Done."])
+
+        async def calls():
+            return (await admin(hub, f"runs/{run}/timeline"))["tools"]
+
+        async def sent():
+            return (await admin(hub, "deliveries", state="sent", q=run))["deliveries"]
+
+        await until(calls)
+        worker.kill()
+        board.open("go")
+        worker.start(wait=False)
+        ended = await hub.ended(user, run)
+        before = await calls(), await until(sent)
+    stack.close()
+    async with clocked_hub(stack, worker=False) as hub:
+        await hub.advance(40 * 86400)
+        await forget_old_bookkeeping(hub.store)
+        assert (await calls(), await sent()) == before
+    assert [(it["tool"], it["state"]) for it in before[0]] == [
+        ("look_for", "tool_failed"),
+        ("look_for", "ok"),
+        ("order", "ok"),
+    ]
+    times = [ended["created_at"], *(it["began_at"] for it in before[0]), ended["ended_at"]]
+    assert times == sorted(times) and times[2] > times[1] + 0.5
 
 
 async def test_pauses_outcomes_tokens_and_the_usual_end(stack, user, board):

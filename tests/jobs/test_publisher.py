@@ -236,3 +236,11 @@ def test_mistakes_are_named_before_the_job_begins(hub):
         ):
             pytest.fail("the job began")
         assert "hunter2" not in str(raised.value)
+
+
+def test_a_job_on_redis_says_so_when_no_hub_answers(stack):
+    with (
+        pytest.raises(AfterwordError, match=f"No hub answers on .* with the prefix '{stack.prefix}'"),
+        Publisher(stack.redis.url, prefix=stack.prefix).job(user="u", session="s", name="n"),
+    ):
+        pytest.fail("the job began")

@@ -33,10 +33,10 @@ def hook():
 
 
 @pytest.fixture
-async def desk(request, redis, smtp, slack, push, hook):
+async def desk(request, redis, folder, smtp, slack, push, hook):
     """Takes its settings from the test's `settings` attribute."""
     channels = {"email": smtp.url, "slack": slack.bot_url, "team": f"slack://{hook}"}
     async with open_desk(
-        redis, channels, **push.settings | getattr(request.function, "settings", {})
+        redis, folder, channels, **push.settings | getattr(request.function, "settings", {})
     ) as opened:
         yield opened

@@ -4,36 +4,39 @@ import asyncio
 import uuid
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from afterword.core.config import Config
 from afterword.core.notify.preferences import Preferences
+from afterword.core.rules import questions
 from afterword.core.runs.journal import Asked
 from afterword.core.runs.submission import Submission
-from afterword.core.text.texts import Texts
+from afterword.core.wire.jobs import JobBatch
 from afterword.notifier.service import serve
-from afterword.store.notify import profiles, records
-from afterword.store.redis.store import open_store
-from afterword.store.runs import journal
-from afterword.store.runs.lifecycle import Runs
-from afterword.store.sessions import log
+from afterword.store import profiles, runs
+from afterword.store.console import deliveries
+from afterword.store.opening import open_store
+from afterword.store.reading import read_run, read_stored
 from tests.harness.processes import until
+from tests.harness.stack import Stack
 
 
 class Desk:
-    def __init__(self, redis, store, stack):
-        self._redis, self.store, self._stack = redis, store, stack
-        self.runs = Runs(store, Texts.load(None), None)
+    def __init__(self, stack, store, exits):
+        self.stack, self.store, self._exits = stack, store, exits
         name = uuid.uuid4().hex[:10]
         self.user, self.address, self.member = f"ann {{{name}}}:é", f"{name}@example.com", f"U1{name.upper()}"
 
     def start_notifier(self):
+        async def notify():
+            async with open_store(self.store.config) as own:
+                await serve(own.config, own, stop)
+
         stop = asyncio.Event()
-        task = asyncio.create_task(serve(self.store.config, self.store, stop))
+        task = asyncio.create_task(notify())
 
         async def finish():
             stop.set()
             await task
 
-        self._stack.push_async_callback(finish)
+        self._exits.push_async_callback(finish)
         return finish
 
     async def reach_by(self, *channels, **contacts):
@@ -47,10 +50,14 @@ class Desk:
         submission = Submission(
             user=user or self.user, session=session, agent="job", input=question, **fields
         )
-        return (await self.runs.submit(submission, None)).run
+        return (await runs.submit(self.store, submission, is_job=True)).run
 
-    async def end(self, run, text="Revenue rose.", state="completed", cause=None):
-        assert await self.runs.finish(run, "job:0", state, cause, text)
+    async def write(self, run, *events):
+        number = (await read_stored(self.store, run)).run.lease["saved"] + 1
+        await runs.write_batch(self.store, run, None, JobBatch(batch=number, events=list(events)))
+
+    async def end(self, run, text="Revenue rose.", state="completed"):
+        await self.write(run, {"type": "draft.delta", "text": text}, {"type": "run.ended", "state": state})
         return run
 
     async def result(self, text="Revenue rose.", **fields):
@@ -58,16 +65,26 @@ class Desk:
 
     async def ask(self, run, prompt, choices):
         asked = Asked(question=f"q{uuid.uuid4().hex[:6]}", key=prompt, prompt=prompt, choices=choices)
-        assert await journal.ask(self.store, run, "job", asked, 99)
+        await self.change(run, lambda scope, it: questions.ask(scope, it, asked, 99, by_link=False))
         return asked.question
 
+    async def change(self, run, rule):
+        await self.store.change_run(run, self.store.user_key(self.user), rule)
+
+    async def answer(self, run, question, value):
+        await runs.answer(self.store, run, self.user, question, value)
+
+    async def cancel(self, run):
+        await runs.cancel(self.store, run, self.user)
+
     async def see(self, run):
-        await self.runs.seen(run, self.user)
+        await runs.mark_seen(self.store, run, self.user)
+
+    async def read(self, run):
+        return await read_run(self.store, run, None)
 
     async def states(self, run):
-        return {
-            it["channel"]: it["state"] for it in (await log.read_run(self.store, run, None))["deliveries"]
-        }
+        return {it["channel"]: it["state"] for it in (await self.read(run))["deliveries"]}
 
     async def becomes(self, run, **states):
         async def is_so():
@@ -76,38 +93,32 @@ class Desk:
         await until(is_so, f"the deliveries to be {states}")
 
     async def due_at(self, run, channel):
-        deliveries = (await log.read_run(self.store, run, None))["deliveries"]
-        [name] = [it["delivery"] for it in deliveries if it["channel"] == channel]
-        queue = f"{self.store.keys.base(self.store.keys.partition_of_run(run))}due:{channel}"
-        return await self.store.client.zscore(queue, f"{run}:{name}")
+        sql = "SELECT max(due_at) FROM afterword_delivery WHERE run = $1 AND queue = $2"
+        return (await self.store.database.fetch(sql, run, channel))[0][0]
 
     async def records(self, *states):
-        return (await records.read_page(self.store, states, 1000))["deliveries"]
-
-    def keys(self, pattern="*"):
-        return self._redis.keys(f"{self.store.keys.prefix}:{pattern}")
+        return (await deliveries.read_page(self.store, states, 1000))["deliveries"]
 
     async def planned(self):
-        await until(lambda: not self.keys("*}:outbox"), "the outbox to be empty")
+        await self._none("afterword_run WHERE notice_at IS NOT NULL", "every notice to be planned")
 
     async def idle(self):
         """Until nothing is owed: whatever has not been sent by then never will be."""
         await self.planned()
-        await until(lambda: not self.keys("*}:deliveries:pending"), "every delivery to settle")
+        await self._none("afterword_delivery WHERE state = 'pending'", "every delivery to settle")
+
+    async def _none(self, rows, what):
+        async def is_so():
+            return not await self.store.database.fetch(f"SELECT 1 FROM {rows}")
+
+        await until(is_so, what)
 
 
 @asynccontextmanager
-async def open_desk(redis, channels, **settings):
-    settings = {
-        "notify_grace": 0,
-        "notify_retry_after": 0.05,
-        "drain_timeout": 0,
-        "partitions": 4,
-        **settings,
-    }
-    config = Config(redis_url=redis.url, prefix=uuid.uuid4().hex, channels=channels, **settings)
-    async with open_store(config) as store, AsyncExitStack() as stack:
-        yield Desk(redis, store, stack)
+async def open_desk(redis, folder, channels, **settings):
+    stack = Stack(redis, folder, notify_grace=0, notify_retry_after=0.05, drain_timeout=0, channels=channels)
+    async with open_store(stack.config(**settings)) as store, AsyncExitStack() as exits:
+        yield Desk(stack, store, exits)
 
 
 def settings(**values):

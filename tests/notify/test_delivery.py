@@ -6,9 +6,10 @@ from itertools import pairwise
 import pytest
 
 from afterword.core.errors import Refused
-from afterword.store.notify import outbox, profiles, records
-from afterword.store.notify.outbox import Outbox, Route
-from afterword.store.sessions import erasure
+from afterword.core.rules.profiles import Route
+from afterword.store import erasure, outbox, profiles
+from afterword.store.console import deliveries
+from tests.harness.clocked import set_time
 from tests.harness.processes import until
 from tests.notify.desk import settings
 
@@ -82,41 +83,40 @@ async def test_a_refusal_is_listed_with_its_reason_and_can_be_resent_to_a_new_ad
     )
 
     await desk.reach_by(slack=f"{desk.member}2")
-    await records.resend(desk.store, run, record["delivery"])
+    await deliveries.resend(desk.store, run, record["delivery"])
     await desk.becomes(run, slack="sent")
     assert len(slack.tries(desk.member)) == len(slack.to(f"{desk.member}2")) == 1
     with pytest.raises(Refused, match="conflict"):
-        await records.resend(desk.store, run, record["delivery"])
+        await deliveries.resend(desk.store, run, record["delivery"])
 
 
-async def test_records_are_paged_searched_and_resent_together(desk, monkeypatch):
+async def test_records_are_paged_searched_and_resent_together(desk):
     async def pages(**filters):
         found, before = [], None
         while True:
-            page = await records.read_page(desk.store, [], 2, before=before, **filters)
+            page = await deliveries.read_page(desk.store, [], 2, before=before, **filters)
             found += [(it["run"], it["delivery"]) for it in page["deliveries"]]
             if (before := page["next"]) is None:
                 return found
 
-    monkeypatch.setattr(records, "_READ_AT_ONCE", 2)
     routes = [Route("email", "address"), Route("sms", "address")]
-    box = Outbox(desk.store, routes)
     for user in ("Änne", "bob", "cy"):
         await profiles.set_contacts(desk.store, user, {"email": "a@example.com", "sms": "+15555550123"})
         for _ in range(3):
             await desk.result(user=user)
-    await box.plan(list(desk.store.partitions))  # one step a partition, so their times are the same
-    for partition in desk.store.partitions:
-        while claim := (await box.claim(partition, routes[0], []))[0]:
-            await box.record(claim, "failed", "SMTP 535: Wrong password", 0)
+    set_time(desk.store, desk.store.now())  # so that pages end among equal times
+    await outbox.plan(desk.store, routes)
+    for due in await outbox.upcoming(desk.store, routes[0], 100):
+        claim = await outbox.claim(desk.store, routes[0], due, [])
+        await outbox.record(desk.store, claim, "failed", "SMTP 535: Wrong password", 0, [])
 
     everything = await desk.records()
     assert await pages() == [(it["run"], it["delivery"]) for it in everything]
     assert [
         len(await pages(q=q)) for q in ("", "äNN", "SMS", "wrong pass", everything[0]["run"], "nobody")
     ] == [18, 6, 9, 9, 2, 0]
-    assert await records.resend_all(desk.store, "failed", "änne") == 3
-    totals = (await records.read_page(desk.store, ["sent"], 1))["totals"]
+    assert await deliveries.resend_all(desk.store, "failed", "änne") == 3
+    totals = (await deliveries.read_page(desk.store, ["sent"], 1))["totals"]
     assert totals == {"pending": 12, "sent": 0, "failed": 6, "unknown": 0, "skipped": 0}
 
 
@@ -146,10 +146,10 @@ async def test_a_slow_send_keeps_its_lease(desk, smtp):
     desk.start_notifier()
     run = await desk.result()
     await until(lambda: smtp.to(desk.address))
-    queue, leases = f"{desk.store.keys.base(desk.store.keys.partition_of_run(run))}due:email", []
+    leases = []
 
     async def outlasted_a_lease():
-        leases.append(await desk.store.client.zscore(queue, f"{run}:d1"))
+        leases.append(await desk.due_at(run, "email"))
         return leases[-1] > leases[0] + 1
 
     await until(outlasted_a_lease)
@@ -165,17 +165,17 @@ async def test_a_notifier_that_lost_its_lease_can_only_report_success(desk):
     await desk.reach_by("email")
     run = await desk.result()
     route = Route("email", "address")
-    box, partition = Outbox(desk.store, [route]), desk.store.keys.partition_of_run(run)
-    await box.plan([partition])
+    await outbox.plan(desk.store, [route])
+    [due] = await outbox.upcoming(desk.store, route, 1)
 
     async def claim():
-        return (await box.claim(partition, route, []))[0]
+        return await outbox.claim(desk.store, route, due, [])
 
     frozen, successor = await until(claim), await until(claim)
-    await box.record(frozen, "failed", "late", 0)
+    await outbox.record(desk.store, frozen, "failed", "late", 0, [])
     assert await desk.states(run) == {"email": "pending"}
-    await box.record(frozen, "sent", None, 0)
-    await box.record(successor, "pending", "refused", 0)
+    await outbox.record(desk.store, frozen, "sent", None, 0, [])
+    await outbox.record(desk.store, successor, "pending", "refused", 0, [])
     assert await desk.states(run) == {"email": "sent"}
 
 
@@ -191,24 +191,6 @@ async def test_a_notifier_that_is_stopped_finishes_its_send(desk, smtp):
     smtp.recover(desk.address)
     await stopping
     assert await desk.states(run) == {"email": "sent"}
-
-
-async def test_old_records_are_dropped_and_the_run_keeps_their_states(desk, smtp, monkeypatch):
-    monkeypatch.setattr(outbox, "KEPT_SUCCESSES", 1)
-    monkeypatch.setattr(outbox, "KEEP_FAILURES_FOR", 0)
-    smtp.refuse(desk.address, "550 No")
-    await desk.reach_by("email")
-    runs = [await desk.result() for _ in range(3)]
-    desk.start_notifier()
-    await desk.idle()
-
-    async def one_left():
-        return len(await desk.records()) == 1
-
-    await until(one_left)
-    assert sorted([(await desk.states(run))["email"] for run in runs]) == ["failed", "sent", "sent"]
-    [key] = desk.keys("*}:deliveries")
-    assert await desk.store.client.hlen(key) == 1
 
 
 @settings(notify_timeout=60)
@@ -229,5 +211,8 @@ async def test_erasing_a_user_leaves_nothing(desk, smtp, slack):
     await desk.result(session="owed")
     await desk.ask(await desk.begin(session="asking"), "Go on?", ["yes"])
     await erasure.erase_user(desk.store, desk.user)
-    left = [key for key in desk.keys() if "{all}" not in key and "~stats:" not in key]
-    assert [key for key in left if not key.endswith(("generation", ":server"))] == []
+    for table in ("conversation", "run", "delivery", "item"):
+        assert desk.stack.sql(f"SELECT * FROM afterword_{table}") == []
+    assert not any(
+        word in desk.stack.dump() for word in (desk.user, desk.address, desk.member, 'digest":3600')
+    )

@@ -269,25 +269,22 @@ async def test_a_killed_notifiers_message_is_taken_over(fragile, user, address, 
     assert [mail.subject for mail in smtp.to(address)] == ["Couldn't finish: report"]
 
 
-async def test_a_message_sent_while_redis_is_down_is_recorded_and_not_repeated(fragile, user, address, smtp):
+async def test_messages_are_sent_and_recorded_once_while_redis_is_down(fragile, user, address, smtp):
     smtp.hang(address, after_taking_it=False)
     hub, notifier = fragile.hub(wait=False), fragile.notifier(wait=False)
     fragile.ready()
-    run = await owe_a_result(hub, user, address)
+    first = await owe_a_result(hub, user, address)
     await until(lambda: smtp.tries[address])
     fragile.redis.servers[0].kill()
-    await until(lambda: "pub/sub link is down" in notifier.log)
     smtp.recover(address)
-    await until(lambda: smtp.to(address))
+    await delivered(hub, user, first, email="sent")
+    second = await hub.submit(user, "report", backend=True, external=True)
+    end = {"batch": 1, "events": [{"type": "run.ended"}]}
+    assert (await hub.http("POST", f"/v1/runs/{second}/events", user, end, backend=True)).status == 200
+    await delivered(hub, user, second, email="sent")
     fragile.redis.servers[0].start()
-    await until(lambda: "notification sent" in notifier.log)
-
-    async def hub_is_back():
-        return (await hub.http("GET", "/readyz")).status == 200
-
-    await until(hub_is_back)
-    await delivered(hub, user, run, email="sent")
+    await delivered(hub, user, await owe_a_result(hub, user, address), email="sent")
     notifier.terminate()
     assert await notifier.exited() == 0
-    assert len(smtp.to(address)) == 1
+    assert len(smtp.to(address)) == 3
     assert "Traceback" not in notifier.log

@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from afterword.core.config import Config
 from afterword.core.notify.push import VENDOR_HOSTS, Subscription
+from afterword.core.rules import profiles as profile_rules
 from afterword.notifier.channels import push as push_channel
 from afterword.notifier.test_message import Report, try_channels
-from afterword.store.notify import devices, profiles
+from afterword.store import profiles
 from tests.harness.processes import until
 from tests.harness.push import Browser
 from tests.notify.desk import open_desk, settings
@@ -19,12 +20,12 @@ from tests.notify.desk import open_desk, settings
 
 async def subscribe(desk, push):
     browser = push.subscribe()
-    await devices.add_device(desk.store, desk.user, Subscription(**browser.subscription))
+    await profiles.add_device(desk.store, desk.user, Subscription(**browser.subscription))
     return browser
 
 
 async def endpoints(desk):
-    return [device["endpoint"] for device in await devices.list_devices(desk.store, desk.user)]
+    return [device["endpoint"] for device in await profiles.list_devices(desk.store, desk.user)]
 
 
 async def test_each_device_gets_the_summary_and_the_link_once(desk, push):
@@ -130,7 +131,7 @@ async def test_a_long_digest_fits_into_one_push(desk, push):
 
 
 async def test_a_new_device_turns_push_on_and_the_oldest_makes_room(desk, push, monkeypatch):
-    monkeypatch.setattr(devices, "MAX_DEVICES", 2)
+    monkeypatch.setattr(profile_rules, "MAX_DEVICES", 2)
     assert Report("push", "skipped", "the user has turned it on in no browser") in await try_channels(
         desk.store, desk.user
     )
@@ -153,8 +154,8 @@ async def test_unsubscribing_from_email_keeps_push(desk, push):
     await desk.becomes(await desk.result(), push="sent")
 
 
-async def test_an_operators_channel_named_push_wins(redis, push, smtp, capsys):
-    async with open_desk(redis, {"push": smtp.url}, **push.settings) as desk:
+async def test_an_operators_channel_named_push_wins(redis, folder, push, smtp, capsys):
+    async with open_desk(redis, folder, {"push": smtp.url}, **push.settings) as desk:
         browser = await subscribe(desk, push)
         await desk.reach_by(push=desk.address)
         desk.start_notifier()

@@ -15,9 +15,10 @@ import requests
 from aiohttp import web
 
 from afterword.core.config import Config
+from afterword.core.rules.records import User
 from afterword.notifier.channels.apprise import open_channels
 from afterword.notifier.channels.outcome import Outcome
-from afterword.store.notify.profiles import Profile
+from afterword.store.profiles import Profile
 from tests.harness.slack import TOKEN
 from tests.harness.smtp import Smtp, Threaded
 from tests.notify.messages import LINK, compose, ended, send, waiting
@@ -199,7 +200,7 @@ def test_slack_shows_the_choices_as_buttons(slack):
     ],
 )
 def test_a_destination_is_private_only_if_that_is_certain(url, contact, is_private):
-    profile = Profile.from_stored("ann", {"contacts": json.dumps({"c": contact})})
+    profile = Profile.of("ann", User(key="", contacts={"c": contact}))
     assert open_channels(Config(channels={"c": url}))["c"].is_private(profile) is is_private
 
 

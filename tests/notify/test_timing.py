@@ -5,10 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from afterword.store.redis.keys import session_path
-from afterword.store.runs.append import Batch, append
-from afterword.store.sessions import log
-from tests.harness.compaction import compact
+from afterword.core.rules.stopping import stop
+from afterword.store.retention import shrink_old_answers
 from tests.harness.processes import until
 from tests.notify.desk import settings
 
@@ -19,10 +17,7 @@ def quiet_now():
 
 
 async def reach_milestone(desk, run, number):
-    body = f'"type":"milestone","session":"q3","run":"{run}","at":0,"message":"Step {number}"}}'.encode()
-    partition, path = desk.store.keys.partition_of_run(run), session_path(desk.user, "q3")
-    batch = Batch(run, partition, path, f"job:{number - 1}", f"job:{number}", [body], {"milestone": True})
-    assert not (await append(desk.store, [batch])).rejected
+    await desk.write(run, {"type": "milestone", "message": f"Step {number}"})
 
 
 @settings(notify_grace=0.6)
@@ -32,7 +27,7 @@ async def test_an_unseen_result_is_sent_after_the_grace(desk, smtp):
     run = await desk.result(locale="zh-CN")
     await desk.becomes(run, email="sent")
     [mail] = smtp.to(desk.address)
-    assert mail.at >= (await log.read_run(desk.store, run, None))["ended_at"] + 0.6
+    assert mail.at >= (await desk.read(run))["ended_at"] + 0.6
     assert mail.subject == "已完成：Analyse Q3"
     assert f"/?session=q3&run={run}" in mail.text
 
@@ -40,9 +35,9 @@ async def test_an_unseen_result_is_sent_after_the_grace(desk, smtp):
 async def test_failures_are_told_but_seen_and_canceled_runs_are_not(desk, smtp):
     await desk.reach_by("email")
     await desk.see(await desk.result())
-    await desk.runs.cancel(await desk.begin(), desk.user)
-    await desk.end(await desk.begin("Slow"), "So far", "timed_out", "request_timeout")
-    await desk.end(await desk.begin("Lost"), "", "failed", "worker_lost")
+    await desk.cancel(await desk.begin())
+    await desk.end(await desk.begin("Slow"), "So far", "timed_out")
+    await desk.change(await desk.begin("Lost"), lambda scope, run: stop(scope, run, "failed", "worker_lost"))
     desk.start_notifier()
     await desk.idle()
     mails = {mail.subject: mail.text for mail in smtp.to(desk.address)}
@@ -108,10 +103,9 @@ async def test_quiet_hours_hold_a_message_until_they_end_or_are_lifted(desk, smt
     await desk.prefer(quiet_hours=(hours := quiet_now()))
     run = await desk.result()
     desk.start_notifier()
-    queue = f"{desk.store.keys.base(desk.store.keys.partition_of_run(run))}due:email"
 
     async def held_until():
-        due_at = await desk.store.client.zscore(queue, f"{run}:d1") or 0
+        due_at = await desk.due_at(run, "email") or 0
         return due_at > time.time() + 600 and due_at
 
     assert f"{datetime.fromtimestamp(await until(held_until), UTC):%H:%M}" == hours["to"]
@@ -156,7 +150,7 @@ async def test_a_waiting_question_is_sent_and_an_answered_one_is_not(desk, smtp)
     await desk.reach_by("email")
     await desk.prefer(digest=3600)
     run = await desk.begin()
-    await desk.runs.answer(run, desk.user, await desk.ask(run, "Go on?", ["yes"]), "yes")
+    await desk.answer(run, await desk.ask(run, "Go on?", ["yes"]), "yes")
     await desk.ask(run, "Which **region**?", ["North", "South"])
     desk.start_notifier()
     await desk.idle()
@@ -178,7 +172,7 @@ async def test_milestones_are_sent_on_request_at_a_limited_rate(desk, smtp):
     await desk.idle()
     await reach_milestone(desk, run, 3)
     await desk.becomes(await desk.result(question="A later one"), email="sent")
-    assert await desk.runs.finish(run, "job:3", "completed", None, "Done.")
+    await desk.end(run, "Done.")
     await desk.idle()
     mails = smtp.to(desk.address)
     assert [mail.subject for mail in mails] == [
@@ -192,8 +186,8 @@ async def test_milestones_are_sent_on_request_at_a_limited_rate(desk, smtp):
 async def test_a_result_waits_for_a_notifier_even_after_it_expires(desk, smtp):
     await desk.reach_by("email")
     run = await desk.result()
-    await compact(desk.store, desk.user, "q3", expire=run)
-    assert (await log.read_run(desk.store, run, None))["expired"]
+    await shrink_old_answers(desk.store, keep=-1)
+    assert (await desk.read(run))["expired"]
     desk.start_notifier()
     await desk.idle()
     [mail] = smtp.to(desk.address)

@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 
 from afterword.core.runs.agent import AgentSpec, Budget
-from afterword.store.admin.registry import register_agents
+from afterword.store.settings import register
 from tests.harness.clocked import clocked_hub
 from tests.harness.stack import AFTERWORD
 
@@ -28,7 +28,7 @@ async def test_an_agent_that_is_no_longer_deployed_can_leave_and_come_back(stack
     async def remove(name, **who):
         return await clocked.http("DELETE", f"/v1/admin/agents/{name}", **(who or {"backend": True}))
 
-    await register_agents(clocked.store, [OLD])
+    await register(clocked.store, [OLD], {})
     async with clocked_hub(stack, worker=False) as other_hub:
         run = (await submit(other_hub, user)).json["id"]
         assert (await remove("old", user=user)).code == "forbidden"
@@ -38,7 +38,7 @@ async def test_an_agent_that_is_no_longer_deployed_can_leave_and_come_back(stack
         assert (await other_hub.run(user, run))["agent"] == "old"
         assert (await remove("old")).code == "unknown_agent"
         assert (await remove("echo")).code == "conflict"
-        await register_agents(clocked.store, [OLD])
+        await register(clocked.store, [OLD], {})
         assert (await submit(other_hub, user)).status == 202
 
 
@@ -47,7 +47,7 @@ async def test_the_command_lists_and_removes(stack, clocked):
         options = {"env": stack.environment(), "cwd": stack.folder, "capture_output": True, "text": True}
         return await asyncio.to_thread(subprocess.run, [*AFTERWORD, "agents", *arguments], **options)
 
-    await register_agents(clocked.store, [OLD])
+    await register(clocked.store, [OLD], {})
     listed = (await agents()).stdout
     assert "old  no worker is running it\n" in listed and "echo  worker@" in listed
     assert (await agents("remove", "old")).stdout == listed.replace("old  no worker is running it\n", "")
@@ -57,20 +57,11 @@ async def test_the_command_lists_and_removes(stack, clocked):
 
 async def test_a_new_declaration_or_override_holds_for_the_very_next_run(stack, user):
     async with clocked_hub(stack, worker=False) as hub, clocked_hub(stack, worker=False) as other_hub:
-        await register_agents(hub.store, [OLD])
+        await register(hub.store, [OLD], {})
         assert [await deadline(hub, user) for _ in range(2)] == [100, 100]
-        await register_agents(hub.store, [AgentSpec(name="old", budget=Budget(deadline=200))])
+        await register(hub.store, [AgentSpec(name="old", budget=Budget(deadline=200))], {})
         assert await deadline(hub, user) == 200
         for overrides, expected in (({"old": {"deadline": 50}}, 50), ({}, 200)):
             await other_hub.http("PUT", "/v1/admin/timeouts", body={"agents": overrides}, backend=True)
             assert await deadline(hub, user) == expected
         assert len((await hub.http("GET", "/v1/sessions/s", user)).json["runs"]) == 5
-
-
-async def test_a_hub_remembers_an_agent_that_redis_has_lost(stack, user):
-    async with clocked_hub(stack, worker=False) as hub:
-        await register_agents(hub.store, [OLD])
-        await submit(hub, user)
-        await hub.store.client.delete(hub.store.keys.shared("agents"))
-        assert [await deadline(hub, user) for _ in range(2)] == [100, 100]
-        assert (await submit(hub, user, "never declared")).code == "unknown_agent"

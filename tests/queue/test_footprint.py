@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from afterword.store.redis.store import LOOK_EVERY
+from afterword.store.changes.transaction import LOOK_EVERY
 from tests.harness.processes import until
 from tests.harness.servers import Single
 from tests.harness.smtp import Smtp
@@ -15,13 +15,11 @@ from tests.queue.app import AGENTS
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("database", [False, True], ids=["redis alone", "with a database"])
-async def test_three_processes_and_a_dozen_agents_fit_a_small_plan(tmp_path, user, board, folder, database):
+async def test_three_processes_and_a_dozen_agents_fit_a_small_plan(tmp_path, user, board, folder):
     with closing(Single(tmp_path, "--maxclients", 20)) as redis, Smtp() as smtp:
         server = redis.servers[0].client
         server.ping()  # this takes one of the twenty
-        url = f"sqlite:///{tmp_path}/history.db" if database else None
-        with Stack(redis, folder, channels__email=smtp.url, notify_grace=0.1, database_url=url) as stack:
+        with Stack(redis, folder, channels__email=smtp.url, notify_grace=0.1) as stack:
             hub = stack.hub(wait=False)
             stack.worker("tests.queue.app:app", wait=False)
             stack.notifier(wait=False)

@@ -1,13 +1,17 @@
 """What waits in the queue, and what a job that goes wrong does to the others: nothing."""
 
+import asyncio
 import re
 
 import pytest
-import structlog
 from structlog.testing import capture_logs
 
-from afterword.store.redis.store import open_store
-from tests.harness.processes import ROOT, until
+from afterword.core.runs.submission import Submission
+from afterword.store.opening import open_store
+from afterword.store.profiles import read_user
+from afterword.store.reading import read_run
+from afterword.store.runs import submit
+from tests.harness.processes import until
 from tests.harness.stack import Stack
 
 
@@ -34,15 +38,6 @@ async def test_queue_depth_counts_only_runs_that_wait_for_a_worker(site, user, b
     assert await depth() == (6, 6)
     await hub.http("POST", f"/v1/runs/{waiting.pop()}/cancel", user)
     assert await depth() == (5, 5)
-    async with open_store(site.config()) as store:
-        timers = store.keys.base(store.keys.partition_of_user(user)) + "timers"
-        await store.client.zadd(timers, {f"lease:{run}": 0 for run in waiting})
-
-        async def have_been_offered_again():
-            return not await store.client.zcount(timers, 0, 0)
-
-        await until(have_been_offered_again)
-    assert await depth() == (5, 5)
     board.open("go")
     assert {(await hub.ended(user, run))["state"] for run in (running, *waiting)} == {"completed"}
     assert await depth() == (0, 0)
@@ -66,23 +61,26 @@ async def test_an_exception_in_a_job_is_logged_and_the_worker_goes_on(site, user
     await hub.submit(user, "agent3", [["gate", "go"]])
     await until(lambda: board.notes("starts"))
     damaged = await hub.submit(user, "agent3", [])
-    async with open_store(site.config()) as store:
-        await store.client.hset(f"{store.keys.run(damaged)}:work", "request", "not JSON")
+    site.sql(f"UPDATE afterword_item SET json = 'not JSON' WHERE run = '{damaged}'")
     board.open("go")
-    [line, *_] = await until(lambda: [it for it in worker.log.splitlines() if "a job failed" in it])
-    assert damaged in line and "JSONDecodeError" in line
+    [line, *_] = await until(lambda: [it for it in worker.log.splitlines() if "JSONDecodeError" in it])
+    assert damaged in line
     assert (await hub.ended(user, await hub.submit(user, "agent3", ["Next."])))["text"] == "Next."
 
 
-async def test_an_error_in_a_script_is_internal_and_logged_with_its_file(clocked, user, monkeypatch):
-    store, run = clocked.store, await clocked.submit(user, "play", [["gate", "never"]])
-    await clocked.reaches(user, run, lambda it: it["state"] == "running")
-    await store.client.hdel(f"{store.keys.run(run)}:work", "texts")
-    with capture_logs() as logs:
-        monkeypatch.setattr("afterword.store.redis.store.log", structlog.get_logger())
-        refused = await clocked.http("POST", f"/v1/runs/{run}/detach", user)
-    assert (refused.status, refused.code, refused.json["error"]["retry"]) == (500, "internal", False)
-    [entry] = [it for it in logs if it["event"] == "a script failed"]
-    path, _, number = entry["at"].partition(":")
-    assert (entry["script"], path) == ("detach.lua", "runs/lib/clocks.lua")
-    assert "'texts'" in (ROOT / "server/afterword/store" / path).read_text().splitlines()[int(number) - 1]
+async def test_a_change_that_raises_is_internal_and_spares_those_that_share_its_transaction(stack, user):
+    def faulty(scope):
+        scope.user.unread = 7
+        raise KeyError("oops")
+
+    async with open_store(stack.config()) as store:
+        with capture_logs() as logs:
+            failure, accepted = await asyncio.gather(
+                store.change(store.user_key(user), faulty, name=user),
+                submit(store, Submission(user=user, session="s", agent="job"), is_job=True),
+                return_exceptions=True,
+            )
+        assert (failure.code, (await read_run(store, accepted.run, user))["state"]) == ("internal", "running")
+        assert (await read_user(store, user)).unread == 0
+    [entry] = logs
+    assert entry["event"] == "a change failed" and "KeyError" in entry["exception"]

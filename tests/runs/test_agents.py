@@ -1,8 +1,6 @@
 import pytest
 
 from afterword import App, Budget
-from afterword.store.redis.store import open_store
-from afterword.store.runs.queue import Job, Queue, report_hook
 from tests.harness.processes import until
 
 
@@ -72,22 +70,6 @@ async def test_on_end_hears_of_every_ending_and_is_repeated_if_it_raises(hub, us
         (never_started, "canceled", user),
     }
     await hub.http("DELETE", "/v1/sessions/busy", user)
-
-
-async def test_on_end_is_owed_until_it_has_heard_of_the_ending_that_stands(stack, user, board):
-    hub, _ = stack.hub(wait=False), stack.worker(wait=False)
-    stack.ready()
-    run = await hub.submit(user, "play", [["gate", "go"]])
-    async with open_store(stack.config()) as store:
-        # Done for an ending that a failover took back.
-        await report_hook(store, Job(Queue("hooks", "echo"), "0-1", "on_end", run), "done", ended_at=1.5)
-        board.open("go")
-        await until(lambda: board.notes("ends"))
-
-        async def is_confirmed():
-            return not await store.client.hexists(store.keys.run(run), "on_end")
-
-        await until(is_confirmed)
 
 
 async def agent(run):

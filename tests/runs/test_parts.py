@@ -2,20 +2,14 @@
 
 import json
 
-from afterword.store.redis.store import open_store
-from tests.harness.compaction import compact
 
-
-async def test_the_order_is_the_same_live_after_a_reload_and_once_stored(shared, hub, other_hub, user):
+async def test_the_order_is_the_same_live_after_a_reload_and_once_stored(hub, other_hub, user):
     steps = [["reason", "Hm."], "Before. ", ["order", "chair"], ["source", "https://a.example"], "After."]
     async with hub.client(user) as client:
         view = await client.subscribe()
         live = await view.ended(await client.submit("play", steps))
     assert [it["type"] for it in live["parts"]] == ["reasoning", "text", "tool", "source", "text"]
     assert await other_hub.run(user, live["id"]) == live
-    async with open_store(shared.config()) as store:
-        await compact(store, user, "s")
-        assert await store.client.exists(f"{store.keys.run(live['id'])}:object")
     async with other_hub.client(user) as client:
         assert (await client.subscribe()).runs[live["id"]] == live
     assert "Hm." not in str(view.of(live["id"], "draft.delta", "run.ended"))

@@ -48,6 +48,20 @@ async def test_unread_messages_start_one_run_with_the_same_context_and_options(h
     }
 
 
+async def test_unread_messages_on_one_branch_leave_the_next_turn_on_the_other(hub, user, board):
+    left = await hub.submit(user, "listener", "wait")
+    await steer(hub, user, left, "EU only")
+    await hub.ended(user, other := await hub.submit(user, "parallel", ["Elsewhere."], parent=""))
+    board.open("go")
+    assert (await hub.ended(user, left))["forwarded"] == 1
+    following = await hub.submit(user, "echo", "And then?")
+    assert [(it["input"], it["parent"]) for it in (await session(hub, user))[2:]] == [
+        ("EU only", left),
+        ("And then?", other),
+    ]
+    await hub.ended(user, following)
+
+
 async def test_after_a_stop_they_stay_as_parts_and_start_nothing(hub, user):
     run = await hub.submit(user, "listener", "wait")
     await steer(hub, user, run, {"region": "EU"})

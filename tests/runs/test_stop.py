@@ -43,10 +43,11 @@ async def test_stopping_after_the_end_changes_nothing(hub, user):
 
 async def test_leaving_cancels_an_attached_run_but_a_reload_does_not(stack, clocked, user):
     async def nobody_is_on(session):
-        await until(lambda: not stack.redis.channels(f"{stack.prefix}:*:s:{session}"), "unsubscribing")
+        _, channel = clocked.store.logs.channel(clocked.store.conversation_id(user, session))
+        await until(lambda: not stack.redis.channels(channel.decode()), "unsubscribing")
 
     async with clocked_hub(stack, worker=False) as other_hub, other_hub.client(user) as reloaded:
-        other_hub.store.now = clocked.store.now
+        other_hub.store.clock = clocked.store.now
         async with clocked.client(user) as first:
             view = await first.subscribe()
             run = await first.submit("attached", ["Draft", ["gate", "never"]])

@@ -69,8 +69,11 @@ async def test_the_tiers_come_without_a_working_worker(stack, user, board, worke
         process.kill()
     async with clocked_hub(stack, worker=False) as hub, hub.client(user) as client:
         view = await client.subscribe()
-        run = await client.submit("play", [["block", "never"]], locale="zh-CN")
-        await until(lambda: worker == "absent" or board.notes("starts"))
+        run = await client.submit("play", [["gate", "go"], ["block", "never"]], locale="zh-CN")
+        if worker == "blocked":
+            await view.sees(run, lambda it: it["state"] == "running")
+            board.open("go")
+            await until(lambda: board.notes("blocks"))
         await hub.advance(330)
         ended = await view.ended(run)
     tiers = view.of(run, "run.accepted", "run.detached", "run.ended")
@@ -81,7 +84,7 @@ async def test_the_tiers_come_without_a_working_worker(stack, user, board, worke
 
 
 @pytest.mark.slow
-async def test_the_tiers_come_on_redis_s_own_clock_too(hub, user):
+async def test_the_tiers_come_on_the_real_clock_too(hub, user):
     async with hub.client(user) as client:
         view = await client.subscribe()
         ended = await view.ended(await client.submit("short", ["What I have.", ["gate", "never"]]))
@@ -132,7 +135,7 @@ async def test_a_question_pauses_the_budget_and_the_first_answer_wins(stack, clo
         run = await client.submit("play", [ask])
         waiting = await view.sees(run, lambda it: it["state"] == "waiting")
         await clocked.advance(1000)
-        other_hub.store.now = clocked.store.now
+        other_hub.store.clock = clocked.store.now
         question = waiting["question"]["question"]
         assert await client.refused("answer", run=run, question=question, value="maybe") == "bad_request"
         answered = await other_hub.http(
@@ -145,17 +148,27 @@ async def test_a_question_pauses_the_budget_and_the_first_answer_wins(stack, clo
     assert ended["deadline_at"] == waiting["deadline_at"] + 1000
 
 
-async def test_a_full_result_expires_and_its_summary_stays(stack, clocked, user, board):
-    hub = clocked
-    steps = ["A secret result.", ["data", "rows", [1]], ["summary", "In short."]]
-    run = await hub.submit(user, "play", steps, key="k")
-    ended = await hub.ended(user, run)
-    await until(lambda: board.notes("ends") and not stack.redis.keys(f"{stack.prefix}:*:timers"), "on_end")
-    await hub.advance(86400 - 1)
-    assert await hub.run(user, run) == ended
-    await hub.advance(1)
-    rest = await hub.reaches(user, run, lambda it: it["expired"])
-    assert rest.keys() == ended.keys()
+async def test_a_result_outlives_its_key_and_its_request(stack, clocked, user, board):
+    asked = {"key": "k", "backend": True, "context": "a secret plan"}
+    ended = await clocked.ended(user, run := await clocked.submit(user, "echo", "Kept.", **asked))
+    await until(lambda: board.notes("ends") and "a secret plan" not in stack.dump(), "on_end")
+    await clocked.advance(86400 - 1)
+    assert await clocked.submit(user, "echo", "Kept.", **asked) == run
+    await clocked.advance(1)
+    assert await clocked.submit(user, "echo", "Kept.", **asked) != run
+    assert await clocked.run(user, run) == ended
+
+
+async def test_with_keep_answers_a_full_result_expires_and_its_summary_stays(stack, user, monkeypatch):
+    monkeypatch.setenv("TEST_FOLDER", str(stack.folder))
+    stack.settings |= {"keep_answers": 3600}
+    steps = [["count", 1000, 1003, 0], ["data", "rows", [1]], ["summary", "In short."]]
+    async with clocked_hub(stack) as hub:
+        ended = await hub.ended(user, run := await hub.submit(user, "play", steps))
+        await hub.advance(3599)
+        assert await hub.run(user, run) == ended
+        await hub.advance(2)
+        rest = await hub.run(user, run)
+    assert rest.keys() == ended.keys() and rest["expired"]
     assert (rest["text"], rest["data"], rest["summary"], rest["input"]) == ("", {}, "In short.", steps)
-    assert not [key for key in stack.keys() if key.endswith((":log", ":work", ":keys"))]
-    assert await hub.submit(user, "play", steps, key="k") != run
+    assert ended["text"] not in stack.dump()

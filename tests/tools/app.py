@@ -93,7 +93,7 @@ app.agent(name="plain")(play)
 app.agent(name="brief", budget=Budget(deadline=8))(play)
 app.agent(name="chatty", budget=Budget(reassure_after=0.3))(play)
 app.agent(name="clingy", on_disconnect="cancel")(play)
-app.agent(name="again", attempts=2)(play)
+app.agent(name="once", attempts=1)(play)
 
 
 @app.agent(budget=Budget(deadline=2, reserve=0))

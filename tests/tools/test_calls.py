@@ -150,7 +150,8 @@ async def test_the_cache_is_one_users_and_is_erased_with_them(hub, deployment, s
     assert (await hub.http("DELETE", "/v1/user", user, backend=True)).status < 300
     service.replies[user] = 6
     await answer_of(hub, "someone else", ["cached", user])
-    assert not [key for key in deployment.keys() if user in str(key)]
+    sql = "SELECT DISTINCT u.name FROM afterword_cached c LEFT JOIN afterword_user u ON u.key = c.user_key"
+    assert deployment.sql(sql) == [("someone else",)]
 
 
 async def test_a_question_survives_a_reload_and_pauses_the_budget(hub, user):

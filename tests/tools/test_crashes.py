@@ -25,9 +25,9 @@ async def test_a_crash_repeats_no_write_and_no_question(redis, folder, service):
         hub, first = stack.hub(wait=False), stack.worker(APP, wait=False, env=service.env)
         stack.ready()
         service.replies["done"] = 1
-        lost = await hub.submit("ann", "plain", [["order", "lost"]])
-        midway = await hub.submit("bob", "again", [["order", "midway"]])
-        done = await hub.submit("cy", "again", [["ask", "Pay?", 100], ["order", "done"], ["pause", "gate"]])
+        lost = await hub.submit("ann", "once", [["order", "lost"]])
+        midway = await hub.submit("bob", "plain", [["order", "midway"]])
+        done = await hub.submit("cy", "plain", [["ask", "Pay?", 100], ["order", "done"], ["pause", "gate"]])
 
         async def question():
             return (await hub.run("cy", done))["question"]
@@ -48,6 +48,20 @@ async def test_a_crash_repeats_no_write_and_no_question(redis, folder, service):
         ended = await hub.ended("cy", done)
         assert (ended["attempt"], ended["text"]) == (2, "yes\nok Receipt(number=1)\n")
         assert sorted(name for name, _ in service.orders) == ["done", "lost", "midway"]
+
+
+async def test_a_run_that_kills_five_workers_is_given_up_and_has_written_once(stack, user, board):
+    stack.settings |= {"lease": 1}
+    hub, worker = stack.hub(wait=False), stack.worker(wait=False)
+    stack.ready()
+    run = await hub.submit(user, "play", [["order", "desk"], ["crash"]])
+    for _ in range(5):
+        await worker.exited()
+        worker.start(wait=False)
+    ended = await hub.ended(user, run)
+    assert (ended["state"], ended["cause"], ended["attempt"]) == ("failed", "worker_lost", 5)
+    assert board.notes("orders") == ["desk"]
+    assert (await hub.ended(user, await hub.submit(user, "echo", "Next.")))["text"] == "Next."
 
 
 async def test_a_leaving_worker_hands_on_what_it_was_confirming(stack, service, user):

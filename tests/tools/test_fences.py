@@ -1,19 +1,18 @@
+import pytest
+
 from afterword.core.runs.journal import Write
-from afterword.core.runs.submission import Submission
-from afterword.core.text.texts import Texts
-from afterword.store.redis.store import open_store
-from afterword.store.runs.journal import begin_write, list_writes
-from afterword.store.runs.lifecycle import Runs
+from afterword.store import runs
+from afterword.store.journal import LeaseGone, begin_write, list_writes
+from afterword.store.opening import open_store
+from tests.harness.writing import writing
 
 
-async def test_no_write_begins_if_redis_has_lost_the_start_of_its_call(stack, user):
-    async with open_store(stack.config()) as store:
-        job = await Runs(store, Texts.load(None), None).submit(
-            Submission(user=user, session="s", agent="a"), None
-        )
-        write = Write("key", "order", "c1")
-        assert job.fence == "job:0"
-        assert not await begin_write(store, job.run, "job:1", write, 5)
-        assert await list_writes(store, job.run) == {}
-        assert await begin_write(store, job.run, "job:0", write, 5)
-        assert list(await list_writes(store, job.run)) == ["key"]
+async def test_a_write_begins_only_while_its_attempt_holds_the_run(stack, user):
+    async with open_store(stack.config()) as store, writing(store, user) as writer:
+        with pytest.raises(LeaseGone):
+            await begin_write(store, writer.hold._replace(token="earlier"), Write("stale", "order", "c1"))
+        await begin_write(store, writer.hold, Write("held", "order", "c2"))
+        await runs.cancel(store, writer.run, user)
+        with pytest.raises(LeaseGone):
+            await begin_write(store, writer.hold, Write("late", "order", "c3"))
+        assert [write.key for write in await list_writes(store, writer.run)] == ["held"]

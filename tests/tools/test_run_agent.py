@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from afterword import AnswerTimeout, App, Budget
+from afterword import AnswerTimeout, App, Budget, Refused
 from afterword.testing import run_agent
 
 
@@ -31,6 +31,17 @@ async def test_an_exception_fails_the_run_or_is_raised():
     assert (await run_agent(broken))["cause"] == "agent_error"
     with pytest.raises(KeyError):
         await run_agent(broken, raise_errors=True)
+
+
+async def test_only_a_steerable_agent_takes_incoming_messages():
+    async def listener(run):
+        return str(await run.incoming())
+
+    with pytest.raises(Refused, match="steerable=True"):
+        await run_agent(listener, incoming=["EU only"])
+    assert (await run_agent(App().agent(steerable=True)(listener), incoming=["EU only"]))[
+        "text"
+    ] == "['EU only']"
 
 
 async def curious(run):

@@ -10,7 +10,7 @@ from structlog.testing import capture_logs
 
 from afterword import App, ConnectionFailed, InvalidArguments, UpstreamError, current_call
 from afterword.testing import run_agent
-from afterword.testing.memory import MemoryHost
+from afterword.worker.attempt.host import Host
 
 
 class Item(BaseModel):
@@ -120,7 +120,7 @@ async def test_a_stop_that_comes_as_a_writes_start_is_stored_keeps_it_from_runni
         storing.set()
         return await stored.wait()
 
-    monkeypatch.setattr(MemoryHost, "begin_write", begin_write)
+    monkeypatch.setattr(Host, "begin_write", begin_write)
 
     @App().tool(writes=True)
     async def order():
