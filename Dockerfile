@@ -5,7 +5,7 @@ COPY pyproject.toml README.md LICENSE scripts/constraints.txt ./
 COPY client_js/src client_js/src
 COPY client_js/pages client_js/pages
 COPY server server
-RUN python -m venv /opt/afterword && /opt/afterword/bin/pip install --no-cache-dir -c constraints.txt ".[postgres]"
+RUN python -m venv /opt/afterword && /opt/afterword/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.11-slim
 RUN useradd --create-home afterword && install -d -o afterword /app /data

@@ -2,8 +2,8 @@
 name: afterword
 
 x-role: &role
-  build: .
-  pull_policy: build
+  image: afterword
+  pull_policy: never
   env_file: .env
   environment:
     AFTERWORD_HOST: 0.0.0.0
@@ -25,7 +25,8 @@ x-role: &role
 services:
   hub:
     <<: *role
-    image: afterword
+    build: .
+    pull_policy: build
     command: [afterword, hub]
     ports:
       - 127.0.0.1:8700:8700 # for a proxy on this machine, which adds TLS
@@ -36,6 +37,7 @@ services:
 
   worker:
     <<: *role
+    image: ${WORKER_IMAGE:-afterword}
     command: [afterword, worker, "${AFTERWORD_APP:-afterword.demo:app}"]
 
   notifier:
@@ -44,7 +46,8 @@ services:
 
   valkey:
     image: valkey/valkey:8
-    command: [valkey-server, --appendonly, "yes", --maxmemory, 1gb, --maxmemory-policy, noeviction]
+    # The append-only file and the volume are here only so that an upgrade finds an earlier release's data.
+    command: [valkey-server, --appendonly, "yes", --maxmemory, 1gb, --maxmemory-policy, volatile-lru]
     volumes:
       - valkey:/data
     healthcheck:
