@@ -58,6 +58,12 @@ class Writes:
             if key[: len(start)] == start:
                 rows.pop(key, None)
 
+    def take(self) -> "Writes":
+        """All so far. This is left empty, and whoever holds it can go on adding to it."""
+        taken = Writes()
+        self.__dict__, taken.__dict__ = taken.__dict__, self.__dict__
+        return taken
+
     def over(self, table: str, first: Any, stored: dict[Key, str]) -> dict[Key, str]:
         """The `json` of the rows whose key starts with `first`, as it will be once these are carried out."""
         deleted, rows = self._deleted[table].get(first, ()), self._rows[table].get(first, {})

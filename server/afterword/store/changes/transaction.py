@@ -141,7 +141,7 @@ class Transaction:
         for run in self.runs.values():
             if (before := self._replace(run.id, run)) is not None:
                 self._store_run(run, rows.load_run(before) if before else None)
-        writes, self.writes = self.writes, Writes()
+        writes = self.writes.take()
         self._touched.clear()
         self._children = {key: it for key, it in self._children.items() if not writes.concerns(*key)}
         await self.connection.apply(writes)
