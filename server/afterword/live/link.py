@@ -21,6 +21,7 @@ Command = tuple[str | bytes | int, ...]
 _LOOK_EVERY = 0.5
 _SILENT_LOOKS = 5
 _NOT_THE_PRIMARY = ("MOVED", "ASK", "READONLY", "LOADING", "CLUSTERDOWN", "MASTERDOWN")
+_TURNED_AWAY = (*_NOT_THE_PRIMARY, "ERR max number of clients")
 
 
 def redis_is_away() -> Refused:
@@ -93,8 +94,8 @@ class Link(asyncio.Protocol):
         self.drop("Redis closed the connection")
 
     def _take(self, reply: Any) -> None:
-        if not self._calls or (isinstance(reply, Exception) and str(reply).startswith(_NOT_THE_PRIMARY)):
-            return self.drop(str(reply))
+        if not self._calls or (isinstance(reply, Exception) and str(reply).startswith(_TURNED_AWAY)):
+            return self.drop(explain(reply) if isinstance(reply, Exception) else str(reply))
         self._replies.append(reply)
         if len(self._replies) == self._calls[0][0]:
             replies, self._replies = self._replies, []
