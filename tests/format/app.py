@@ -1,4 +1,4 @@
-"""An app that the first release and today's both run. It talks to its test through files."""
+"""An app that every release runs. It talks to its test through files."""
 
 import asyncio
 import os
@@ -30,7 +30,13 @@ async def pay(what):
     return "paid"
 
 
-@app.agent(attempts=3)
+@app.tool()
+async def look_up():
+    note("lookups", "one")
+    return "in stock"
+
+
+@app.agent()
 async def clerk(run):
     match run.input:
         case "run":
@@ -38,11 +44,24 @@ async def clerk(run):
         case "ask":
             first = await run.ask("Which one?", ["this", "that"])
             yield f"{first}, {await run.ask('Sure? 确定', [1, 2.5])}, "
+        case "count":
+            await run.save("count", count := (await run.load("count") or 0) + 1)
+            yield f"{count}, "
+        case "read":
+            yield f"{(await run.files[0].read()).decode()}, "
         case "pay" | "reply lost":
             yield f"{(await pay(run.input)).state}, "
     while run.input in ("run", "pay") and not file("upgraded").exists():
         await asyncio.sleep(0.02)
     yield "done."
+
+
+if os.environ.get("TEST_DURABLE"):  # the first release has no such agents
+
+    @app.agent(durable=True)
+    async def buyer(run):
+        yield f"{(await look_up()).value}, {(await pay('desk')).state}, "
+        yield await run.ask("Deliver it?")
 
 
 @app.on_end

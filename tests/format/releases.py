@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.harness.processes import ROOT
 
-FORMAT_1 = "fe2bef4"
+FORMAT_1, FORMAT_2 = "fe2bef4", "d772d39"
 
 
 def program_of(commit):
@@ -25,7 +25,7 @@ def program_of(commit):
                 ["git", "-C", ROOT, "archive", "--output", tree, commit],
                 ["tar", "-xf", tree],
                 [uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder / "venv"],
-                [uv, "pip", "install", "--quiet", "--python", python, "-c", "scripts/constraints.txt", "."],
+                [uv, "pip", "install", "--quiet", "--python", python, "-c", "scripts/constraints.txt", ".[postgres]"],
             ):
                 subprocess.run(command, cwd=source, check=True)
             (folder / "complete").touch()

@@ -17,7 +17,7 @@ from tests.harness.conda import conda_programs
 from tests.harness.processes import PATIENCE, Process, free_port, wait_for
 
 PASSWORD = "a-password-for-tests"
-# It refuses to run as root.
+# Neither it nor PgBouncer runs as root.
 _OWNER = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
@@ -31,7 +31,17 @@ def programs():
     return conda_programs("postgresql", Path(tempfile.gettempdir()) if _OWNER else None)
 
 
-class Postgres(Process):
+class _Unprivileged(Process):
+    def start(self, wait=True):
+        self._log_start = len(self.log)
+        with self.log_path.open("ab") as log:
+            self.popen = subprocess.Popen(
+                self.command, cwd=self.cwd, stdout=log, stderr=log, preexec_fn=follow_parent, **_OWNER
+            )
+        return self.wait_until_ready() if wait else self
+
+
+class Postgres(_Unprivileged):
     """`with Postgres(folder) as server`, then `server.new_database()` for a URL.
 
     It can `kill()` and `start()` again, `freeze()` and `thaw()`.
@@ -53,14 +63,6 @@ class Postgres(Process):
         super().__init__([*command, *options], log, ready="ready to accept connections", cwd=self._home)
         self.start()
 
-    def start(self, wait=True):
-        self._log_start = len(self.log)
-        with self.log_path.open("ab") as log:
-            self.popen = subprocess.Popen(
-                self.command, cwd=self.cwd, stdout=log, stderr=log, preexec_fn=follow_parent, **_OWNER
-            )
-        return self.wait_until_ready() if wait else self
-
     def url(self, database):
         return f"postgresql://afterword:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
@@ -74,6 +76,14 @@ class Postgres(Process):
         done = subprocess.run([programs() / program, *arguments], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    def own_file(self, name, text):
+        """One that only the server's user can read."""
+        (path := self._home / name).write_text(text)
+        path.chmod(0o600)
+        if _OWNER:
+            os.chown(path, _OWNER["user"], _OWNER["group"])
+        return path
 
     def kill(self):
         if self.alive:
@@ -109,6 +119,23 @@ class Postgres(Process):
                 child.send_signal(number)
         self.popen.send_signal(number)
         return children
+
+
+class PgBouncer(_Unprivileged):
+    """In transaction mode, with two connections to each of the server's databases."""
+
+    def __init__(self, folder, server):
+        self.port = free_port()
+        users = server.own_file("users", f'"afterword" "{PASSWORD}"\n')
+        settings = (
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {self.port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = {users}\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+        command = [program, server.own_file(f"pgbouncer-{self.port}.ini", settings)]
+        super().__init__(command, folder / f"pgbouncer-{self.port}.log", ready="process up", cwd=server.cwd)
+        self.start()
 
 
 def _is_running(process):

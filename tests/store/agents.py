@@ -2,17 +2,19 @@
 
 import asyncio
 import hashlib
+import json
 import os
 from pathlib import Path
 
 from afterword import App, Refused
+from afterword.core.runs.journal import remote_answer_name
 
 app = App()
-calls = 0
 
 
 @app.agent()
 async def echo(run):
+    run.metadata(usage={"input_tokens": 7, "output_tokens": 3})
     run.write(f"You said: {run.input}")
 
 
@@ -29,6 +31,7 @@ async def recall(run):
 @app.agent()
 async def wait(run):
     """Until the file of that name exists."""
+    run.metadata(usage={"input_tokens": 7, "output_tokens": 3})
     run.write("waiting")
     while not (Path(os.environ["TEST_FOLDER"]) / str(run.input)[:40]).exists():
         await asyncio.sleep(0.05)
@@ -47,21 +50,6 @@ async def hoard(run):
         await run.save("hoard", "x" * run.input)
     except Refused as refusal:
         run.write(refusal.message)
-
-
-@app.agent()
-async def chatter(run):
-    for count in range(run.input):
-        run.progress(f"step {count}")
-        if count % 500 == 0:
-            await asyncio.sleep(0.01)
-    run.write("done")
-
-
-@app.agent()
-async def bulky(run):
-    run.data("bulk", "x" * run.input)
-    run.write("done")
 
 
 @app.tool(fallback="cache")
@@ -90,7 +78,12 @@ async def prompter(run):
 
 
 @app.agent()
-async def typist(run):
-    for _ in range(run.input):
-        run.write("word ")
-        await asyncio.sleep(0.02)
+async def relayer(run):
+    """Keeps an answer where a remote agent does."""
+    await run.save(remote_answer_name(run.id), "a remote answer")
+
+
+@app.on_end
+def bill(run):
+    if run["context"] == {"plan": "billed"}:
+        (Path(os.environ["TEST_FOLDER"]) / f"{run['id']}.end").write_text(json.dumps(run))

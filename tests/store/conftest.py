@@ -1,8 +1,10 @@
+from functools import partial
+
 import pytest
 
-from tests.store.deployment import deployment
-from tests.harness.postgres import Postgres
+from tests.harness import databases
 from tests.harness.s3 import S3
+from tests.store.deployment import deployment
 
 
 @pytest.fixture(scope="session")
@@ -15,27 +17,17 @@ def s3(folder):
 @pytest.fixture(scope="session")
 def postgres(folder):
     """Shared: a test that breaks PostgreSQL starts its own."""
-    with Postgres(folder) as server:
-        yield server
+    return databases.shared_postgres(folder)
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
-def new_database(request, tmp_path_factory):
+def new_database(request, folder):
     """Gives the URL of an empty database."""
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgres").new_database
-    return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/history.db"
+    return partial(databases.new_database, folder, request.param)
 
 
 @pytest.fixture(scope="session")
-def archived(redis, folder, new_database):
-    """A hub and a worker with a database, where conversations go cold at once."""
-    with deployment(redis, folder, database_url=new_database(), cold_after=0.2) as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
-def plain(redis, folder):
-    """The same with no database."""
-    with deployment(redis, folder) as running:
+def live(redis, folder, new_database):
+    """A hub, a worker and a notifier, on each database."""
+    with deployment(redis, folder, database_url=new_database()) as running:
         yield running

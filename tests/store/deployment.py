@@ -5,13 +5,8 @@ import secrets
 from contextlib import contextmanager
 from urllib.parse import quote
 
-from sqlalchemy import text
-
-from afterword.archive.database import Database
 from tests.harness.processes import until
 from tests.harness.stack import Stack
-
-TABLES = ("afterword_users", "afterword_sessions", "afterword_runs", "afterword_saved")
 
 
 class Deployment(Stack):
@@ -58,36 +53,16 @@ class Deployment(Stack):
         assert response.status == 200, response.text
         return [json.loads(line) for line in response.text.split("\n")[:-1]]
 
-    def keys_of(self, user, *runs):
-        """But for the count of this minute's submits, which expires by itself."""
-        names = (f":u:{quote(user, safe='')}:", *runs)
-        return [key for key in self.keys() if any(it in key for it in names) and not key.endswith(":submits")]
+    async def reaches(self, user, run, field):
+        """That field of the run, once it has a value."""
 
-    async def gone_cold(self, user, *runs):
-        try:
-            await until(lambda: not self.keys_of(user, *runs))
-        except AssertionError:
-            raise AssertionError(f"these stay in Redis: {self.keys_of(user, *runs)}") from None
+        async def value():
+            return (await self.api.run(user, run))[field]
 
-    async def sql(self, query, **values):
-        database = Database(self.settings["database_url"], 30)
-        try:
-            rows = await database.read(lambda connection: connection.execute(text(query), values))
-            return [tuple(row) for row in rows] if rows.returns_rows else None
-        finally:
-            await database.aclose()
+        return await until(value, f"the run's {field}")
 
-    async def rows_of(self, user):
-        """By table, how many."""
-        counts = ", ".join(f"(SELECT count(*) FROM {table} WHERE user_id = :user)" for table in TABLES)
-        (row,) = await self.sql(f"SELECT {counts}", user=user)
-        return {table: count for table, count in zip(TABLES, row, strict=True) if count}
-
-    async def has_archived(self, user, runs):
-        async def is_there():
-            return (await self.rows_of(user)).get("afterword_runs") == runs
-
-        await until(is_there, f"the database to have {runs} runs")
+    def stored_files(self):
+        return [it.read_bytes() for it in self.files.rglob("*") if it.is_file()]
 
 
 @contextmanager

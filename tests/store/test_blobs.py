@@ -4,8 +4,8 @@ from urllib.parse import quote
 
 import pytest
 
-from afterword.files.blobs import Blobs
 from afterword.core.errors import SetupError
+from afterword.files.blobs import Blobs
 from tests.harness.s3 import SECRET_KEY, with_no_bulk_delete
 
 LOCAL = "endpoint=http://127.0.0.1:1"

@@ -2,8 +2,7 @@
 
 import re
 import shutil
-import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import aiohttp
 import pytest
@@ -43,16 +42,11 @@ async def ask_and_leave(dev):
 
 @pytest.mark.slow
 async def test_an_old_email_leads_to_its_conversation_after_redis_is_emptied(tmp_path):
-    def archived_runs():
-        with closing(sqlite3.connect(tmp_path / "data" / "history.db")) as database:
-            return database.execute("SELECT count(*) FROM afterword_runs").fetchone()[0]
-
     with Smtp() as smtp:
         with running_dev(tmp_path, smtp) as first:
             run = (await ask_and_leave(first))["regions"]
             (mail,) = await until(lambda: [it for it in smtp.to("demo@example.com") if run in it.text])
-            await until(lambda: archived_runs() == len(QUESTIONS))
-        shutil.rmtree(tmp_path / "data" / "appendonlydir")
+        shutil.rmtree(tmp_path / "data" / "appendonlydir", ignore_errors=True)
 
         with running_dev(tmp_path, smtp) as dev:
             async with async_playwright() as playwright:
@@ -66,7 +60,5 @@ async def test_an_old_email_leads_to_its_conversation_after_redis_is_emptied(tmp
                 await page.get_by_label("Message", exact=True).fill("Hello once more")
                 await page.get_by_label("Message", exact=True).press("Enter")
                 await expect(page.locator("[data-run] .text")).to_have_count(2)
-                await until(lambda: archived_runs() == len(QUESTIONS) + 1)
-                await page.screenshot(path=tmp_path / "page.png")
                 await tabs.close()
                 assert not tabs.faults

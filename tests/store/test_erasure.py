@@ -1,117 +1,133 @@
-"""What is erased is gone from Redis, the database, search and the file store."""
+"""What is erased is gone from the database, Redis, search and the file store, and is still billed."""
 
-import asyncio
+import json
 from pathlib import Path
 
-from afterword.archive.writes import Changes
-from afterword.store.archiving import incoming
-from afterword.store.archiving.outgoing import archive_user_now
-from afterword.store.redis.store import open_store
-from afterword.store.sessions import changes
-from afterword.store.sessions.erasure import erase_session, erase_user
-from afterword.store.sessions.log import read_snapshot
-from tests.store.deployment import deployment
+import pytest
+
+from afterword.store import erasure
+from afterword.store.opening import open_store
 from tests.harness.processes import until
+from tests.harness.webhooks import Receiver
+from tests.store.deployment import deployment
 
-PAST = [changes.PastRun(str(n), "echo", "question", "answer", 1_700_000_000 + n) for n in range(3)]
+
+@pytest.fixture(scope="module")
+def billed(redis, folder, new_database):
+    with (
+        Receiver() as receiver,
+        deployment(redis, folder, database_url=new_database(), **receiver.settings) as stack,
+    ):
+        stack.receiver = receiver
+        yield stack
 
 
-async def test_erasing_a_cold_and_a_live_conversation_leaves_the_third(archived, user):
-    cold, kept = [await archived.ask(user, f"walrus{user}{name}", "recall", session=name) for name in "ab"]
-    await archived.gone_cold(user)
-    await archived.ask(user, "walrus", "researcher", session="c")
-    live = await archived.api.submit(user, "wait", "never", session="c")
-    assert [key for key in archived.keys_of(user) if key.endswith(":cache")]
+async def leave_traces(stack, user, word, session):
+    """The word goes wherever a conversation can put one. Gives the runs, of which the last two have not ended."""
+    file = await stack.put(user, f"/v1/files?name={word}", None, "POST", data=word.encode())
+    runs = [
+        (await stack.ask(user, word, agent, session=session, files=[file["file"]], key=word + agent))["id"]
+        for agent in ("recall", "researcher", "prompter")
+    ]
+    await stack.put(user, f"/v1/runs/{runs[0]}/feedback", {"rating": 1, "comment": word})
+    await stack.put(user, f"/v1/sessions/{session}", {"title": word}, "PATCH")
+    runs += [await stack.api.submit(user, agent, word, session=session) for agent in ("interviewer", "echo")]
+    await stack.reaches(user, runs[-2], "question")
+    await stack.put(user, f"/v1/runs/{runs[-2]}/steer", {"input": word}, "POST")
+    return runs
 
-    for name in "ac":
-        await archived.put(user, f"/v1/sessions/{name}", None, "DELETE")
-    assert not [key for key in archived.keys_of(user) if ":cache" in key]
-    assert await archived.rows_of(user) == {
-        "afterword_sessions": 1,
-        "afterword_runs": 1,
-        "afterword_saved": 1,
+
+def places_with(stack, word):
+    def in_redis(server):
+        logs = server.client.scan_iter(f"{stack.prefix}:*", 1000, "stream")
+        return word in str(
+            [server.client.execute_command("XRANGE", it, "-", "+", NEVER_DECODE=1) for it in logs]
+        )
+
+    places = {
+        "database": word in stack.dump(),
+        "files": any(word.encode() in it for it in stack.stored_files()),
+        "redis": any(map(in_redis, stack.redis.primaries)),
     }
-    assert [it["session"] for it in (await archived.get(user, "/v1/sessions?q=walrus"))["sessions"]] == ["b"]
-    inbox = await archived.get(user, "/v1/inbox")
-    assert (inbox["unread"], [item["run"] for item in inbox["items"]]) == (1, [kept["id"]])
-    for run in (cold["id"], live):
-        assert (await archived.api.http("GET", f"/v1/runs/{run}", user)).code == "not_found"
-    if (url := archived.settings["database_url"]).startswith("sqlite"):
-        on_disk = b"".join(it.read_bytes() for it in Path(url.removeprefix("sqlite:///")).parent.iterdir())
-        assert (f"walrus{user}a".encode() in on_disk, f"walrus{user}b".encode() in on_disk) == (False, True)
-
-    assert (await archived.ask(user, "anew", "recall", session="a"))["data"] == {"turns": 1, "history": []}
-    await archived.gone_cold(user, cold["id"], live)
+    return {place for place, has_it in places.items() if has_it}
 
 
-async def test_erasing_a_user(archived, user):
-    await archived.put(user, "/v1/contacts", {"email": "ada@example.com"}, backend=True)
-    await archived.ask(user, "cold", "recall", session="a")
-    neighbour = await archived.ask(f"{user}2", "stays")
-    await archived.gone_cold(user)
-    live = await archived.api.submit(user, "wait", "never", session="b")
+async def test_erasing_a_conversation_leaves_nothing_of_it_and_all_of_another(live, user):
+    gone, kept = f"walrus{user}", f"narwhal{user}"
+    async with live.api.client(user) as client:
+        await client.subscribe("a")
+        runs = await leave_traces(live, user, gone, "a")
+    other = await live.ask(user, kept, "recall", session="b")
+    assert places_with(live, gone) == {"database", "files", "redis"}
 
-    await archived.put(user, "/v1/user", None, "DELETE", backend=True)
-    assert (archived.keys_of(user, live), await archived.rows_of(user)) == ([], {})
-    assert await archived.get(user, "/v1/contacts") == {}
-    assert [line["type"] for line in await archived.export(user)] == ["user"]
-    assert await archived.api.run(f"{user}2", neighbour["id"]) == neighbour
+    await live.put(user, "/v1/sessions/a", None, "DELETE")
+    assert places_with(live, gone) == set()
+    if (url := live.settings["database_url"]).startswith("sqlite"):
+        path = Path(url.removeprefix("sqlite:///"))
+        on_disk = b"".join(it.read_bytes() for it in path.parent.glob(f"{path.name}*"))
+        assert (gone.encode() in on_disk, kept.encode() in on_disk) == (False, True)
+    inbox = await live.get(user, "/v1/inbox")
+    assert (inbox["unread"], [it["run"] for it in inbox["items"]], inbox["questions"]) == (
+        1,
+        [other["id"]],
+        [],
+    )
+    for run in runs:
+        assert (await live.api.http("GET", f"/v1/runs/{run}", user)).code == "not_found"
+    assert (await live.ask(user, "anew", "recall", session="a"))["data"] == {"turns": 1, "history": []}
+    await until(lambda: not any(run in live.dump() for run in runs), "its runs to go once they are billed")
 
-
-async def test_an_erasure_wins_against_a_write_in_flight(redis, folder, new_database, user, monkeypatch):
-    has_read, may_write, store_rows = asyncio.Event(), asyncio.Event(), Changes.store
-
-    async def store_late(self, connection):
-        has_read.set()
-        await may_write.wait()
-        await store_rows(self, connection)
-
-    monkeypatch.setattr(Changes, "store", store_late)
-    with deployment(redis, folder, start=False, database_url=new_database()) as stack:
-        async with open_store(stack.config()) as one, open_store(stack.config()) as other:
-            await changes.import_runs(one, user, "s", PAST)
-            writing = asyncio.create_task(archive_user_now(one, one.database, user))
-            await has_read.wait()
-            erasing = asyncio.create_task(erase_session(other, user, "s"))
-            await until(lambda: not [key for key in stack.keys() if ":r:" in key])
-            may_write.set()
-            await asyncio.gather(writing, erasing)
-            assert await stack.rows_of(user) == {}
+    for session in "ab":
+        await live.put(user, f"/v1/sessions/{session}", None, "DELETE")
+    [(record,)] = live.sql(f"SELECT record FROM afterword_user WHERE name = '{user}'")
+    counts = ("bytes", "files", "file_bytes", "unread", "unended")
+    assert [json.loads(record)[it] for it in counts] == [0] * 5
 
 
-async def test_an_erasure_wins_against_a_return_in_flight(archived, user, monkeypatch):
-    ids = (await archived.bring_in(user, "s", [("q", "a")] * 3))["runs"]
-    await archived.gone_cold(user)
-    has_read, may_write, send = asyncio.Event(), asyncio.Event(), incoming._Return._send
+async def test_erasing_a_user_leaves_a_hash_and_a_time(live, user):
+    await live.put(user, "/v1/contacts", {"email": f"{user}@example.com"}, backend=True)
+    for session in "ab":
+        await leave_traces(live, user, f"walrus{user}", session)
+    await live.put(user, "/v1/files?name=unattached", None, "POST", data=user.encode())
+    neighbour = await live.ask("neighbour", "stays")
 
-    async def send_late(self, **page):
-        has_read.set()
-        await may_write.wait()
-        await send(self, **page)
-
-    monkeypatch.setattr(incoming._Return, "_send", send_late)
-    async with open_store(archived.config()) as store:
-        reading = asyncio.create_task(read_snapshot(store, user, "s"))
-        await has_read.wait()
-        await erase_user(store, user)
-        may_write.set()
-        assert (await reading)["runs"] == []
-    await archived.gone_cold(user, *ids)
-    assert await archived.rows_of(user) == {}
+    await live.put(user, "/v1/user", None, "DELETE", backend=True)
+    assert places_with(live, f"walrus{user}") == set()
+    await until(lambda: not places_with(live, user), "the name to go once its runs are billed")
+    assert await live.get(user, "/v1/contacts") == {}
+    assert [line["type"] for line in await live.export(user)] == ["user"]
+    assert await live.api.run("neighbour", neighbour["id"]) == neighbour
+    assert (await live.ask(user, "anew", "recall", session="a"))["data"] == {"turns": 1, "history": []}
 
 
-async def test_erasure_copes_with_evicted_keys(plain, user):
-    ids = []
-    for session in "abcd":
-        ids += (await plain.bring_in(user, session, [("q", "a")] * 3))["runs"]
-    ids.append((await plain.ask(user, "hello", session="d"))["id"])
-    neighbour = await plain.ask(f"{user}2", "stays")
-    evicted = (f"{user}:s:a:runs", f"{user}:sessions", f"{user}:s:b", ids[7], ids[-1])
-    for key in [key for key in plain.keys_of(user, *ids) if key.endswith(evicted)]:
-        for server in plain.redis.primaries:
-            server.ask("DEL", key)
-    assert len((await plain.get(user, "/v1/sessions/c"))["runs"]) >= 2
+async def test_an_erasure_whose_caller_dies_is_finished(live, user, monkeypatch):
+    async def die(*_):
+        raise ConnectionError
 
-    await plain.put(user, "/v1/user", None, "DELETE", backend=True)
-    assert plain.keys_of(user, *ids) == []
-    assert await plain.api.run(f"{user}2", neighbour["id"]) == neighbour
+    await live.bring_in(user, "s", [(user, "a")])
+    async with open_store(live.config()) as store:
+        with monkeypatch.context() as patch, pytest.raises(ConnectionError):
+            patch.setattr(erasure, "erase_conversation", die)
+            await erasure.erase_user(store, user)
+        store.skew += 60
+        await erasure.finish_erasures(store)
+    assert places_with(live, user) == set()
+
+
+@pytest.mark.parametrize("path", ["/v1/sessions/s", "/v1/user"])
+async def test_a_run_that_is_erased_mid_answer_is_still_billed(billed, user, path):
+    async with billed.api.client(user) as client:
+        view = await client.subscribe()
+        run = await billed.api.submit(user, "wait", "walrus", backend=True, context={"plan": "billed"})
+        await view.sees(run, lambda it: it["text"])
+    await billed.put(user, path, None, "DELETE", backend=True)
+
+    end = billed.folder / f"{run}.end"
+    hooked = json.loads(await until(lambda: end.exists() and end.read_text(), "on_end"))
+    [sent] = await until(lambda: billed.receiver.events(run, "run.ended"), "the webhook")
+    for told in (hooked, sent["data"]):
+        assert (told["erased"], told["state"], told["user"], told["session"]) == (True, "canceled", user, "s")
+        assert told["context"] == {"plan": "billed"}
+        assert told["metadata"] == {"usage": {"input_tokens": 7, "output_tokens": 3}}
+        assert "walrus" not in str(told) and "waiting" not in str(told)
+    await until(lambda: run not in billed.dump(), "the rest of it to go")

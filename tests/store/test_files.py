@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import io
 import random
+import sqlite3
 from urllib.parse import quote
 
 import aiohttp
@@ -15,15 +16,17 @@ from PIL import Image
 
 from afterword import Refused
 from afterword.files.blobs import Blobs
-from afterword.archive.files import FileStore
-from afterword.hub.attachments import store_data_url
-from afterword.store.archiving.checks import check_archive
-from afterword.store.redis.store import open_store
+from afterword.hub.protocols.data_urls import store_data_url
+from afterword.store import files
+from afterword.store.erasure import erase_user
+from afterword.store.opening import open_store
+from afterword.store.trial import try_files
 from afterword.testing import run_agent
-from tests.store import agents
-from tests.store.deployment import deployment
+from tests.harness.databases import new_database
 from tests.harness.processes import until
 from tests.harness.stack import token
+from tests.store import agents
+from tests.store.deployment import deployment
 
 MIB = 1024 * 1024
 
@@ -38,7 +41,10 @@ def new_store(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def live(redis, folder, new_store):
-    with deployment(redis, folder, files_url=new_store()) as running:
+    """Each kind of file store is tried with one kind of database."""
+    url = new_store()
+    database = new_database(folder, "postgresql" if url.startswith("s3") else "sqlite")
+    with deployment(redis, folder, files_url=url, database_url=database) as running:
         yield running
 
 
@@ -157,10 +163,11 @@ async def test_limits_and_expiry(redis, folder, new_store, user):
         stack.hub(upload_ttl=0.2)
 
         async def has_expired():
-            return not any(refused in path or path.startswith("new/") for path in await stored(stack))
+            return len(await stored(stack)) == 1
 
         await until(has_expired)
-        assert len(await FileStore(stack.config()).read(user, kept)) == MIB
+        async with open_store(stack.config()) as store:
+            assert len(await files.read(store, user, kept)) == MIB
         assert (await upload(stack, user, "a", chunks(1))).status == 200
 
 
@@ -191,21 +198,45 @@ async def test_the_transcript_shows_attachments_by_their_content(live, user):
 
 
 async def test_a_rendition_is_made_once_and_never_outlives_its_file(live, user, monkeypatch):
-    before, files = await stored(live), FileStore(live.config())
-    first, second = [(await files.add(user, name, None, b"words"))["file"] for name in "ab"]
-    read = files.read
+    before, read = await stored(live), files.read
 
     async def read_and_erase(*which):
         content = await read(*which)
-        await files.erase_user(user)
+        await erase_user(store, user)
         return content
 
-    await files.rendition(user, first)
-    monkeypatch.setattr(files, "read", read_and_erase)
-    assert await files.rendition(user, first) == ("text/plain", b"words")
-    assert await stored(live) != before
-    await files.rendition(user, second)
+    async with open_store(live.config()) as store:
+        first, second = [(await files.add(store, user, name, None, b"words"))["file"] for name in "ab"]
+        await files.rendition(store, user, first)
+        monkeypatch.setattr(files, "read", read_and_erase)
+        assert await files.rendition(store, user, first) == ("text/plain", b"words")
+        assert await stored(live) != before
+        await files.rendition(store, user, second)
     assert await stored(live) == before
+
+
+async def test_an_upload_does_the_same_work_however_many_files_the_user_has(
+    stack, tmp_path, user, monkeypatch
+):
+    """SQLite counts the steps that its statements take, and the file store is never listed."""
+    steps, connect = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+        return connection
+
+    async def cost(name):
+        steps.clear()
+        await files.add(store, user, name, None, b"x")
+        return len(steps)
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    monkeypatch.delattr(Blobs, "under")
+    config = stack.config(files_url=tmp_path.as_uri(), database_url=new_database(tmp_path, "sqlite"))
+    async with open_store(config) as store:
+        costs = [await cost(str(n)) for n in range(200)]
+    assert 0 < min(costs[-20:]) <= 1.1 * min(costs[:20])
 
 
 async def test_a_data_url_becomes_one_file_however_often_it_is_sent(live, user):
@@ -213,9 +244,9 @@ async def test_a_data_url_becomes_one_file_however_often_it_is_sent(live, user):
     async with open_store(live.config()) as store:
         file = await store_data_url(store, user, url)
         assert await store_data_url(store, user, url) == file != await store_data_url(store, "other", url)
-        assert await store.files.read(user, file) == bytes(range(256))
-        assert (await store.files.describe(user, file))["name"] == "attachment.png"
-        assert await store.files.read(user, await store_data_url(store, user, "data:,a%20b")) == b"a b"
+        assert await files.read(store, user, file) == bytes(range(256))
+        assert (await files.open_file(store, user, file))[0]["name"] == "attachment.png"
+        assert await files.read(store, user, await store_data_url(store, user, "data:,a%20b")) == b"a b"
         assert await store_data_url(store, user, "https://example.invalid/a.png") is None
         for broken in ("data:image/png;base64,???", "data:image/png"):
             with pytest.raises(Refused, match="can't be decoded"):
@@ -226,8 +257,8 @@ async def test_a_data_url_becomes_one_file_however_often_it_is_sent(live, user):
 async def test_the_check_says_what_is_wrong_with_s3(stack, s3):
     for url, works in ((s3.url(), True), (s3.url(secret="wrong-secret"), False), (s3.url("missing"), False)):
         async with open_store(stack.config(files_url=url)) as store:
-            check = (await check_archive(store))[1]
-        assert (check.ok, "secret" in check.message) == (works, False), check.message
+            check = await try_files(store)
+        assert (check.level == "ok", "secret" in check.message) == (works, False), check.message
 
 
 async def test_with_no_file_store_an_upload_is_refused_clearly(hub, user):
