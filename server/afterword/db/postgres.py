@@ -7,9 +7,8 @@ from typing import Any
 
 import asyncpg
 
-from afterword.core.errors import SetupError
 from afterword.db.database import Database, Row, T, Trouble, Work
-from afterword.db.postgres_url import connection_options
+from afterword.db.postgres_url import connection_options, unreadable
 from afterword.db.tables import SCHEMA, TABLES, Table, Writes
 
 _CONNECTIONS = 4
@@ -125,9 +124,7 @@ class Postgres(Database):
                 **self._options, statement_cache_size=0 if self._is_pooled else 200
             )
         except ValueError:  # its message may quote a part of the password
-            raise SetupError(
-                "AFTERWORD_DATABASE_URL can't be read. Check its options, and percent-encode its password."
-            ) from None
+            raise unreadable() from None
         if self._is_pooled:
             return connection
         try:

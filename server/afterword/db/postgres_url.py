@@ -1,5 +1,6 @@
 """A PostgreSQL URL as hosts and libpq write it, in the terms of asyncpg."""
 
+import re
 import ssl
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
@@ -13,9 +14,19 @@ _FOR_OTHER_CLIENTS = (
     "tcp_user_timeout gssencmode sslcompression sslsni sslcertmode load_balance_hosts fallback_application_name "
     "pgbouncer connection_limit pool_timeout socket_timeout statement_cache_size schema supa"
 )
+# With a bare @, /, ? or # in the password, a part of it would be taken for the host, and be sent or shown.
+_UNAMBIGUOUS = re.compile(r"\w+://([^@/?#]*@)?[^@/?#]*(/[^@?#]*(\?[^#]*)?|\?[^@#]*)?")
+
+
+def unreadable() -> SetupError:
+    return SetupError(
+        "AFTERWORD_DATABASE_URL can't be read. Check its options, and percent-encode its password."
+    )
 
 
 def connection_options(url: str) -> dict[str, Any]:
+    if not _UNAMBIGUOUS.fullmatch(url):
+        raise unreadable()
     address, _, query = url.partition("?")
     given = dict(parse_qsl(query.replace("+", "%2B")))
     passed = {name: value for name, value in given.items() if name not in _FOR_OTHER_CLIENTS.split()}
