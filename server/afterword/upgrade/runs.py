@@ -95,12 +95,12 @@ def convert(
     run.messages, run.messages_read = steered, int(record.get("read", 0))
     if run.ended_at is None:
         return run, items | _work_under_way(old, run, owed, now)
-    if "on_end" in record and ("request", "") in items:
+    if f"on_end:{old.id}" in owed.timers:
         run.hooks["on_end"] = now
     if run.writes_begun > run.writes_confirmed:
         run.hooks["confirm"] = now
     items = {key: json for key, json in items.items() if key[0] in ("request", "write")}
-    run.keeps_items = bool(items)
+    run.keeps_items = bool(items or run.hooks)
     return run, items
 
 
@@ -141,7 +141,7 @@ def _terms(old: OldRun, shown: RunObject) -> Terms:
 
 
 def _request(old: OldRun) -> Items:
-    if "request" not in old.work:
+    if not old.work.get("request"):  # an outside job has none
         return {}
     request = orjson.loads(old.work["request"])
     if "input" in old.work:  # it carries on another run's request, with that run's unread messages

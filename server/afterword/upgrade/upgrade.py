@@ -18,11 +18,13 @@ from afterword.db.tables import Writes
 from afterword.live.connection import TIMEOUT, TROUBLE
 from afterword.store.changes import rows
 from afterword.store.opening import open_store
+from afterword.store.settings import put_settings
 from afterword.store.store import Store
 from afterword.upgrade.old_archive import OldArchive
 from afterword.upgrade.old_redis import OldRedis
 
 _LOCK = int.from_bytes(b"upgraded") >> 1
+_NOTHING_OLD = "upgrade:nothing_old"
 _HELD_FOR, _LOOK_EVERY, _LONGEST = 5.0, 0.25, 120.0
 
 log = structlog.get_logger()
@@ -78,16 +80,29 @@ class _Upgrade:
                 with_files and self._store.blobs and "upgrade:files" not in state
             )
         await self._archive.open()
-        stamp = {}
-        with suppress(*TROUBLE):
-            async with asyncio.timeout(TIMEOUT):
-                stamp = await self.redis.hash(self.redis.shared("format")) if self._is_redis_up else {}
-        if int(stamp.get("version", FORMAT)) < FORMAT and await self._is_in_use():
+        if self._archive.id is not None:
+            return True
+        version, is_in_use = await self._version_in_redis(), await self._is_in_use()
+        if version is None:
+            if not is_in_use and _NOTHING_OLD not in state:
+                raise SetupError("Redis must be reachable at the first start, as it may hold data to import.")
+            return False
+        if version < FORMAT and is_in_use:
             log.warning(
                 "Redis has data of an older format, which is ignored, as this database is in use already"
             )
             return False
-        return self._archive.id is not None or int(stamp.get("version", FORMAT)) < FORMAT
+        if version >= FORMAT and _NOTHING_OLD not in state:
+            await put_settings(self._store, {_NOTHING_OLD: "seen"})
+        return version < FORMAT
+
+    async def _version_in_redis(self) -> int | None:
+        """None if it can't be read."""
+        with suppress(*TROUBLE):
+            async with asyncio.timeout(TIMEOUT):
+                if self._is_redis_up:
+                    return int((await self.redis.hash(self.redis.shared("format"))).get("version", FORMAT))
+        return None
 
     def refusal(self, older: list[str]) -> NotUpgraded:
         first = (
