@@ -13,18 +13,18 @@ from jwt.algorithms import ECAlgorithm
 
 from afterword.cli.admin.diagnosis import diagnose
 from afterword.core.config import Config
-from afterword.store.redis import checks
+from afterword.live import checks
 from tests.harness.processes import clean_environment, free_port, until
 from tests.harness.relay import Relay
 from tests.harness.servers import Cluster, Single
-from tests.harness.stack import AFTERWORD, API_KEY, SECRET
+from tests.harness.stack import AFTERWORD, API_KEY, SECRET, Stack
 
 MAIL = "mailto://bot:hunter2@127.0.0.1:1?from=bot@example.com&to={address}"
 
 
 @pytest.fixture
 def server(tmp_path):
-    with closing(Single(tmp_path, "--appendfsync", "everysec")) as single:
+    with closing(Single(tmp_path, "--appendonly", "no")) as single:
         yield single.servers[0]
 
 
@@ -32,6 +32,12 @@ async def faults(section, **settings):
     """What isn't ok, a line each."""
     findings = (await diagnose(Config(**settings)))[section]
     return "\n".join(f"{level}: {message}" for level, message in findings if level != "ok")
+
+
+async def trial_faults(stack, **settings):
+    findings = await diagnose(stack.config(**settings))
+    found = [*findings["Redis"], *findings["Database and files"]]
+    return "\n".join(f"{level}: {message}" for level, message in found if level != "ok")
 
 
 def doctor(folder, environment):
@@ -47,7 +53,7 @@ async def test_a_sound_deployment_passes_and_a_lost_worker_shows(stack, server, 
     stack.ready()
 
     async def running():
-        return await faults("Running", redis_url=server.url, prefix=stack.prefix)
+        return await faults("Running", **stack.settings)
 
     await until(lambda: "Errors: 0. Warnings: 0." in doctor(tmp_path, stack.environment()).stdout)
     worker.terminate()
@@ -75,6 +81,7 @@ def test_every_fault_is_reported_at_once_and_no_secret_is_printed(server, tmp_pa
     assert "hunter" not in result.stdout
     for expected in (
         "invalid username-password",
+        "Set AFTERWORD_DATABASE_URL",
         "AFTERWORD_SECRET is shorter",
         "AFTERWORD_API_KEY is shorter",
         "needs AFTERWORD_JWT_AUDIENCE",
@@ -88,35 +95,38 @@ def test_every_fault_is_reported_at_once_and_no_secret_is_printed(server, tmp_pa
         assert expected in result.stdout
 
 
-async def test_a_run_is_tried_and_an_unused_redis_is_left_empty(server):
-    assert await faults("Redis", redis_url=server.url) == ""
+async def test_a_run_and_a_file_are_tried_and_nothing_of_them_is_left(stack, server, tmp_path):
+    (tmp_path / "files").mkdir()
+    settings = {"files_url": (tmp_path / "files").as_uri(), "webhook_url": "http://127.0.0.1:1/"}
+    assert await trial_faults(stack, redis_url=server.url, **settings) == ""
     assert server.client.info("commandstats")["cmdstat_xadd"]["calls"] > 0
-    assert "Nothing has run" in await faults("Running", redis_url=server.url)
-    assert server.client.dbsize() == 0
+    for table in ("user", "conversation", "run", "delivery"):
+        assert stack.sql(f"SELECT * FROM afterword_{table}") == []
+    assert [path for path in (tmp_path / "files").rglob("*") if path.is_file()] == []
+    assert list(server.client.scan_iter(_type="stream")) == []
 
 
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [
-        (["appendonly", "no"], "warning: .* a crash loses all data"),
-        (["appendonly", "no", "save", "60 1"], "warning: .* after the last snapshot"),
-        (["appendfsync", "no"], "warning: .* never synced"),
-        (["maxmemory-policy", "allkeys-lru"], "warning: .* once it has a memory limit"),
-        (["maxmemory-policy", "volatile-lru", "maxmemory", "1gb"], "error: .* volatile-lru drops"),
-        (["maxmemory", "1000"], "error: .* Redis is full"),
-    ],
-)
-async def test_risky_settings(server, settings, expected):
-    server.client.config_set(*settings)
-    assert re.search(expected, await faults("Redis", redis_url=server.url))
+async def test_a_database_that_cannot_be_used_shows_whether_or_not_redis_can(stack):
+    database_url = f"postgresql://afterword:hunter2@127.0.0.1:{free_port()}/afterword"
+    for redis_url in (stack.redis.url, f"redis://127.0.0.1:{free_port()}"):
+        report = await trial_faults(stack, database_url=database_url, redis_url=redis_url)
+        assert "error: The database of AFTERWORD_DATABASE_URL can't be used" in report
+        assert "hunter2" not in report
 
 
-async def test_the_same_is_found_where_config_is_forbidden(server):
-    server.client.config_set("appendonly", "no", "maxmemory-policy", "allkeys-lru", "maxmemory", "1gb")
+async def test_another_database_than_that_of_the_running_processes(stack):
+    stack.notifier()
+    other = Stack(stack.redis, stack.folder, prefix=stack.prefix)
+    assert "is not the database that other processes use" in await trial_faults(other)
+
+
+async def test_no_persistence_and_any_eviction_will_do_but_not_a_full_memory(server):
+    server.client.config_set("maxmemory-policy", "allkeys-lru", "maxmemory", "1gb")
     server.client.execute_command("ACL", "SETUSER", "default", "-config")
-    report = await faults("Redis", redis_url=server.url)
-    assert "append-only file is off" in report
-    assert "allkeys-lru drops" in report
+    assert await faults("Redis", redis_url=server.url) == ""
+    server.client.execute_command("ACL", "SETUSER", "default", "+config")
+    server.client.config_set("maxmemory", "1000")
+    assert re.search("error: .* Redis is full", await faults("Redis", redis_url=server.url))
 
 
 @pytest.mark.parametrize(
@@ -124,22 +134,16 @@ async def test_the_same_is_found_where_config_is_forbidden(server):
     [
         ("~afterword:* +@all", "publish on channels"),
         ("~* &* +@all -@scripting", "run scripts"),
-        ("~* &* +@all -time", "A trial run could not be submitted"),
-        ("~* &* +@all -xrange", "A trial run could not be"),
-        ("~* &* +@all -wait", "doesn't allow WAIT"),
+        ("~* &* +@all -xadd", "error: A trial run"),
+        ("~* &* +@all -xrange", "read streams"),
+        ("~* &* +@all -ssubscribe", "error: "),
+        ("~afterword:* &afterword:* +@all -@dangerous +info", "^$"),
     ],
 )
-async def test_an_acl_user_with_too_few_rights(server, rules, expected):
+async def test_an_acl_users_rights(stack, server, rules, expected):
     server.client.execute_command("ACL", "SETUSER", "app", "on", ">pw", *rules.split())
-    assert expected in await faults("Redis", redis_url=f"redis://app:pw@127.0.0.1:{server.port}")
-    assert server.client.dbsize() == 0
-
-
-async def test_an_acl_user_held_to_its_prefix_passes(server):
-    rules = "~afterword:* &afterword:* +@all -@dangerous +info"
-    server.client.execute_command("ACL", "SETUSER", "app", "on", ">pw", *rules.split())
-    assert await faults("Redis", redis_url=f"redis://app:pw@127.0.0.1:{server.port}") == ""
-    assert server.client.dbsize() == 0
+    url = f"redis://app:pw@127.0.0.1:{server.port}"
+    assert re.search(expected, await trial_faults(stack, redis_url=url, prefix="afterword"))
 
 
 async def test_a_replica_a_frozen_server_and_a_dead_one(server, monkeypatch):
@@ -159,22 +163,20 @@ async def test_an_old_redis(server):
         assert "too old" in await faults("Redis", redis_url=f"redis://127.0.0.1:{relay.port}")
 
 
-async def test_data_of_a_newer_release(server):
-    server.client.hset("afterword:{all}:format", mapping={"version": 99, "partitions": 16})
-    assert re.search("error: .* format 99", await faults("Running", redis_url=server.url))
+async def test_data_of_a_newer_release(stack):
+    assert await trial_faults(stack) == ""
+    stack.sql("UPDATE afterword_setting SET value = '99' WHERE name = 'format'")
+    assert re.search("error: .* format 99", await trial_faults(stack))
 
 
 async def test_every_primary_of_a_cluster_is_examined(tmp_path):
     with closing(Cluster(tmp_path)) as cluster:
-        for primary in cluster.primaries:
-            primary.client.config_set("appendfsync", "everysec")
-        assert await faults("Redis", redis_url=cluster.url) == ""
-        assert cluster.keys() == []
+        assert await trial_faults(Stack(cluster, tmp_path)) == ""
         assert "redis+cluster://" in await faults("Redis", redis_url=cluster.servers[0].url)
         for primary in cluster.primaries:
-            primary.client.config_set("maxmemory-policy", "allkeys-lru")
+            primary.client.config_set("maxmemory", 1000)
         report = await faults("Redis", redis_url=cluster.url)
-        assert sorted(map(int, re.findall(r":(\d+): .* allkeys-lru", report))) == sorted(
+        assert sorted(map(int, re.findall(r":(\d+): Redis is full", report))) == sorted(
             primary.port for primary in cluster.primaries
         )
 

@@ -110,6 +110,8 @@ async def _permissions(client: Any, prefix: str) -> list[Finding]:
     unused = f"{prefix}:{{0}}:doctor"
     needs = {
         "run scripts on keys": ("EVALSHA", "0" * 40, 1, unused),
+        "read streams": ("XRANGE", unused, "-", "+"),
+        "delete keys": ("UNLINK", unused),
         "publish on channels": ("SPUBLISH", unused, ""),
     }
     findings = []

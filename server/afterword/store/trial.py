@@ -1,11 +1,13 @@
 """A real run and a real file, for `doctor`. Hosts restrict databases and Redis in ways that nothing else shows."""
 
 import secrets
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
-from afterword.core.errors import Refused
+from afterword.core.config import Config
+from afterword.core.errors import Refused, SetupError
 from afterword.core.runs.submission import Submission
 from afterword.core.wire.jobs import JobBatch, Text
+from afterword.db.opening import database_of
 from afterword.live.checks import Finding
 from afterword.store import runs
 from afterword.store.erasure import erase_without_trace
@@ -13,6 +15,17 @@ from afterword.store.reading import read_snapshot
 from afterword.store.store import Store
 
 _TEXT = "Say ah."
+
+
+async def require_database(config: Config) -> None:
+    """A role waits for a database that is down. Someone at a terminal wants to be told."""
+    async with aclosing(database := database_of(config)):
+        try:
+            await database.fetch("SELECT 1")
+        except Refused:
+            raise SetupError(
+                f"The database of AFTERWORD_DATABASE_URL can't be used: {database.trouble}"
+            ) from None
 
 
 async def try_run(store: Store) -> Finding:

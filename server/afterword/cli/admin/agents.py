@@ -4,8 +4,6 @@ import asyncio
 
 import typer
 
-from afterword.settings.loading import load_config
-
 commands = typer.Typer()
 agents = typer.Typer()
 commands.add_typer(agents, name="agents")
@@ -25,11 +23,11 @@ def remove(name: str) -> None:
 
 
 async def _list(without: str | None) -> None:
+    from afterword.cli.admin.deployment import open_deployment
     from afterword.store.roster import list_processes, remove_agent
     from afterword.store.settings import list_agents
-    from afterword.upgrade.upgrade import open_current
 
-    async with open_current(load_config(dev_fallback=True)) as store:
+    async with open_deployment() as store:
         if without is not None:
             await remove_agent(store, without)
         specs, processes = await list_agents(store), await list_processes(store)

@@ -13,7 +13,7 @@ from afterword.notifier.channels.apprise import open_channels
 from afterword.store.roster import list_processes
 from afterword.store.settings import list_agents
 from afterword.store.store import Store
-from afterword.store.trial import try_files, try_run
+from afterword.store.trial import require_database, try_files, try_run
 from afterword.upgrade.upgrade import NotUpgraded, open_current
 
 _SECRET_LENGTH = 32
@@ -25,10 +25,7 @@ async def diagnose(config: Config) -> dict[str, list[Finding]]:
         redis = await check_redis(config)
     except SetupError as error:
         redis = [Finding("error", str(error))]
-    if any(finding.level == "error" for finding in redis):
-        deployment = {"Database and files": [Finding("warning", "Not checked until Redis is put right.")]}
-    else:
-        deployment = await _deployment(config)
+    deployment = await _deployment(config, has_redis=all(finding.level != "error" for finding in redis))
     return {
         "Redis": redis,
         "Secrets": [*_secrets(config), *([await _key_set(config.jwks_url)] if config.jwks_url else [])],
@@ -95,8 +92,12 @@ def _notifications(config: Config) -> Iterator[Finding]:
         yield Finding("error", str(error))
 
 
-async def _deployment(config: Config) -> dict[str, list[Finding]]:
+async def _deployment(config: Config, *, has_redis: bool) -> dict[str, list[Finding]]:
     try:
+        await require_database(config)
+        if not has_redis:
+            why = "The database answers. No run is tried until Redis is put right."
+            return {"Database and files": [Finding("warning", why)]}
         async with open_current(config) as store:
             tried = [await try_run(store), await try_files(store)]
             return {"Database and files": tried, "Running": await _running(store)}

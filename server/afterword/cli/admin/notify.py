@@ -110,10 +110,10 @@ def resend(
 
 
 def _with_store(work: Callable[["Store"], Awaitable[T]]) -> T:
-    from afterword.upgrade.upgrade import open_current
+    from afterword.cli.admin.deployment import open_deployment
 
     async def main() -> T:
-        async with open_current(load_config(dev_fallback=True)) as store:
+        async with open_deployment() as store:
             return await work(store)
 
     return asyncio.run(main())

@@ -11,7 +11,6 @@ import typer
 
 from afterword.core.errors import SetupError
 from afterword.core.timeouts import BudgetChanges
-from afterword.settings.loading import load_config
 
 if TYPE_CHECKING:
     from afterword.store.store import Store
@@ -79,11 +78,11 @@ def reset(
 
 
 def _run(edit: Callable[["Store", dict[str, Any]], Awaitable[None]] | None) -> None:
+    from afterword.cli.admin.deployment import open_deployment
     from afterword.store.settings import change_timeouts
-    from afterword.upgrade.upgrade import open_current
 
     async def main() -> None:
-        async with open_current(load_config(dev_fallback=True)) as store:
+        async with open_deployment() as store:
             if edit is not None:
                 await change_timeouts(store, lambda document: edit(store, document))
             await _print(store)
