@@ -19,6 +19,7 @@ DATA_DIR = Path(".afterword")
 DEV_SETTINGS = "settings.env"
 _ALSO_UNPREFIXED = ("REDIS_URL", "PORT")
 _READ_ELSEWHERE = ("app", "url", "token")
+_REMOVED = {"cold_after": "conversations are always in the database"}
 _GROUPS = [name.upper() for name, it in Config.model_fields.items() if get_origin(it.annotation) is dict]
 _SECRET_NAME = re.compile(r"(.*_)?(secret|key)")
 # ${NAME}, ${{ host.NAME }}, $(command) and $NAME, as typed for a program that would have replaced them.
@@ -34,18 +35,26 @@ def load_config(*, dev_fallback: bool = False, **overrides: Any) -> Config:
     for name, value in from_file.items():
         os.environ[_as_exported(name)] = _as_exported(value)
     values = _settings_in({**os.environ, **from_file})
-    if dev_fallback and not ("redis_url" in values and values.keys() & {"secret", "jwks_url"}):
+    is_deployment = values.keys() >= {"redis_url", "database_url"} and values.keys() & {"secret", "jwks_url"}
+    if dev_fallback and not is_deployment:
         values = _settings_in(read_env_file(DATA_DIR / DEV_SETTINGS, {})) | values
     for name in sorted(values.keys() - Config.model_fields.keys() - set(_READ_ELSEWHERE)):
-        alike = difflib.get_close_matches(name, Config.model_fields, n=1)
-        hint = f" Did you mean {PREFIX}{alike[0].upper()}?" if alike else ""
-        print(f"Warning: {PREFIX}{name.upper()} is not a setting.{hint}", file=sys.stderr)
+        print(f"Warning: {PREFIX}{name.upper()} is not a setting.{_hint(name)}", file=sys.stderr)
     _refuse_unexpanded_secrets(values)
     try:
         return Config.model_validate(values | {name: it for name, it in overrides.items() if it is not None})
     except ValidationError as error:
         named = (f"{PREFIX}{at.upper().replace('.', '__')}: {why}" for at, why in faults(error))
         raise SetupError("; ".join(line.removeprefix(f"{PREFIX}BODY: ") for line in named)) from None
+
+
+def _hint(unknown: str) -> str:
+    if unknown in _REMOVED:
+        return f" Remove it: {_REMOVED[unknown]}."
+    # Whoever takes up a wrong guess of DELETE_AFTER loses data.
+    names = [name for name in Config.model_fields if name != "delete_after" or unknown.startswith("del")]
+    alike = difflib.get_close_matches(unknown, names, n=1)
+    return f" Did you mean {PREFIX}{alike[0].upper()}?" if alike else ""
 
 
 def _as_exported(text: str) -> str:
