@@ -20,9 +20,9 @@ from tests.harness.stack import API_KEY, SECRET, Hub
 DOT_ENV = {"AFTERWORD_SECRET": SECRET, "AFTERWORD_API_KEY": API_KEY, "POSTGRES_PASSWORD": PASSWORD}
 
 
-def services(replacements):
+def services(replacements, **dot_env):
     text = (ROOT / "compose.yaml").read_text()
-    text = re.sub(r"\$\{(\w+)(?::[-?]([^}]*))?\}", lambda it: DOT_ENV.get(it[1], it[2]), text)
+    text = re.sub(r"\$\{(\w+)(?::[-?]([^}]*))?\}", lambda it: (DOT_ENV | dot_env).get(it[1], it[2]), text)
     for in_a_container, here in replacements.items():
         assert in_a_container in text
         text = text.replace(in_a_container, here)
@@ -69,20 +69,17 @@ async def test_the_services_make_a_working_deployment(tmp_path, user):
         assert doctor.returncode == 0, doctor.stdout
         ended = await hub.ended(user, await hub.submit(user, "analyst", "Hello"))
         assert ended["state"] == "completed"
-        query = postgres.url("afterword"), "-Atc", "SELECT id FROM afterword_runs"
-        await until(lambda: ended["id"] in postgres.run("psql", *query))
-        assert "(PostgreSQL) takes writes" in doctor.stdout
+        query = postgres.url("afterword"), "-Atc", "SELECT id FROM afterword_report"
+        assert postgres.run("psql", *query).split() == [ended["id"]]
+        assert "stored in PostgreSQL" in doctor.stdout
 
         postgres.kill()
-
-        async def warned():
-            response = await hub.http("GET", "/readyz")
-            return response.status == 200 and "The database is unavailable" in response.text
-
-        await until(warned)
+        ready = await hub.http("GET", "/readyz")
+        assert (ready.status, "The database is unavailable" in ready.text) == (503, True)
         doctor = run("afterword", "doctor")
         assert (doctor.returncode, PASSWORD in doctor.stdout) == (1, False)
         assert "AFTERWORD_DATABASE_URL" in doctor.stdout
+        assert "AFTERWORD_DATABASE_URL" in run("afterword", "agents").stderr
 
 
 def test_the_image_is_given_all_that_the_package_is_built_from():
@@ -96,4 +93,11 @@ def test_the_image_is_given_all_that_the_package_is_built_from():
     wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
     needed = [project["project"]["readme"], *wheel["packages"], *wheel["force-include"]]
     assert [it for it in needed if not any(Path(it).is_relative_to(source) for source in sources)] == []
-    assert "postgres" in project["project"]["optional-dependencies"]
+    extras = re.findall(r"pip install .*\[(\w+)\]", (ROOT / "Dockerfile").read_text())
+    assert set(extras) <= project["project"].get("optional-dependencies", {}).keys()
+
+
+def test_nothing_is_built_over_the_workers_own_image():
+    found = services({}, WORKER_IMAGE="mine")
+    assert [it["image"] for it in found.values() if "build" in it] == ["afterword"]
+    assert (found["worker"]["image"], found["notifier"]["image"]) == ("mine", "afterword")

@@ -7,7 +7,7 @@ from contextlib import closing
 import aiohttp
 
 from afterword.cli.admin.diagnosis import diagnose
-from tests.harness.processes import until
+from tests.harness.databases import new_database
 from tests.harness.servers import Single
 from tests.harness.stack import Stack, token
 
@@ -15,6 +15,7 @@ DAY = 86400
 
 
 async def test_skewed_clocks_change_no_duration(stack, user):
+    stack.settings["database_url"] = new_database(stack.folder, "postgresql")
     stack.program = [sys.executable, "-m", "tests.hosting.skewed"]
     hub = stack.hub(wait=False, env={"SKEW": "1000"})
     stack.worker(wait=False, env={"SKEW": str(-DAY)})
@@ -64,21 +65,12 @@ async def test_a_long_poll_keeps_talking_so_that_no_router_cuts_it(stack, user, 
 
 async def test_a_redis_that_comes_back_empty_does_not_answer_unknown_agent(tmp_path, folder, user):
     with closing(Single(tmp_path)) as redis, Stack(redis, folder) as stack:
-        used, idle, worker = stack.hub(wait=False), stack.hub(wait=False), stack.worker(wait=False)
+        hub, worker = stack.hub(wait=False), stack.worker(wait=False)
         stack.ready()
-        await used.ended(user, await used.submit(user, "echo"))
-        worker.freeze()
+        worker.terminate()
         redis.servers[0].client.flushall()
-        body = {"agent": "echo", "input": "Again.", "key": "k"}
-        for hub in (idle, used):
-            response = await hub.http("POST", "/v1/sessions/s/runs", user, body)
-            assert response.status in (200, 202) or response.json["error"]["retry"], response.text
-        worker.thaw()
-
-        async def accepted():
-            return (await used.http("POST", "/v1/sessions/s/runs", user, body)).json.get("id")
-
-        assert (await used.ended(user, await until(accepted)))["text"] == "Again."
-        assert (
-            await used.http("POST", "/v1/sessions/s/runs", user, {"agent": "nobody"})
-        ).code == "unknown_agent"
+        run = await hub.submit(user, "echo", "Again.")
+        stack.worker()
+        assert (await hub.ended(user, run))["text"] == "Again."
+        refused = await hub.http("POST", "/v1/sessions/s/runs", user, {"agent": "nobody"})
+        assert refused.code == "unknown_agent"
