@@ -101,7 +101,7 @@ class Writers:
             if (
                 token := standing.split()[0]
             ) not in tokens and token not in self.tokens:  # its task has failed
-                await each(recovery.lose(self._store, run, owner, token, self._store.now()))
+                await each(recovery.lose(self._store, run, owner, token))
 
 
 @asynccontextmanager

@@ -137,6 +137,7 @@ async def save(store: Store, held: Held, saved: Save) -> Version | Stopped:
         if run.lease is None or run.lease["token"] != held.token:
             return Stopped(run.outcome, run.cause)
         stopped = None if run.is_held_by(held.token) else Stopped(run.outcome, run.cause)
+        run.lease["renewed_at"] = scope.now
         if saved.number > run.lease.get("saves", 0):
             take_output(scope, run, saved)
         else:  # its first try was committed, and may not have been announced

@@ -9,6 +9,7 @@ from afterword.core.rules.records import Run
 from afterword.live.log import UNKNOWN_EPOCH
 from afterword.store.alarm import each
 from afterword.store.attempts import Logged, Save, take_output
+from afterword.store.changes.rows import load_run
 from afterword.store.changes.scope import Scope
 from afterword.store.reading import Stored, recent_entries, unsaved
 from afterword.store.roster import reachable_since
@@ -44,26 +45,46 @@ async def last_words(store: Store, run: Run, version: int) -> Save | None:
 
 
 async def recover_lost_runs(store: Store) -> float | None:
-    """A worker is lost once its heartbeat is a lease old, and this process has had the database for all that time."""
+    """A worker is lost once it has been silent for a lease, and this process has had the database for all that time.
+
+    A heartbeat can be held up behind its worker's own saves, so beginning or saving any run breaks the silence too.
+    """
     now, lease = store.now(), store.config.lease
     if (judges_from := reachable_since(store) + lease) > now:
         return min(judges_from, now + lease / 4)
-    lost = await store.database.fetch(
-        "SELECT r.id, r.user_key, p.id, p.alive_until FROM afterword_process p CROSS JOIN afterword_run r "
+    found = await store.database.fetch(
+        "SELECT r.record FROM afterword_process p CROSS JOIN afterword_run r "
         f"WHERE r.process = p.id AND p.alive_until < $1 LIMIT {_RUNS_AT_ONCE}",
         now,
     )
+    held = [(run, run.lease) for (record,) in found if (run := load_run(record)).lease]
+    busy = {it["process"] for _, it in held if it["renewed_at"] + lease >= now}
+    lost = [run for run, it in held if it["process"] not in busy]
     if reachable_since(store) + lease <= now:
-        await each(*(lose(store, run, owner, process, until - lease) for run, owner, process, until in lost))
-    return now if len(lost) == _RUNS_AT_ONCE else now + lease / 4
+        await each(*(_lose_if_silent(store, run.id, run.user) for run in lost))
+    return now if lost and len(found) == _RUNS_AT_ONCE else now + lease / 4
 
 
-async def lose(store: Store, run: str, owner: str, holder: str, last_heard_at: float) -> None:
-    """If that process, or the attempt with that token, still has it."""
+async def lose(store: Store, run: str, owner: str, token: str) -> None:
+    """If the attempt with that token still has it."""
 
     def step(scope: Scope, run: Run) -> Scope:
-        if run.lease and holder in (run.lease["process"], run.lease["token"]):
-            attempts.lose(scope, run, last_heard_at)
+        if run.is_held_by(token):
+            attempts.lose(scope, run, scope.now)
+        return scope
+
+    await collect_revoked(store, await store.change_run(run, owner, step))
+
+
+async def _lose_if_silent(store: Store, run: str, owner: str) -> None:
+    """A worker that was held up may be back by now."""
+
+    async def step(scope: Scope, run: Run) -> Scope:
+        sql, seconds = "SELECT alive_until FROM afterword_process WHERE id = $1", scope.config.lease
+        if run.lease:
+            for (until,) in await scope.transaction.connection.fetch(sql, run.lease["process"]):
+                if (heard_at := max(until - seconds, run.lease["renewed_at"])) + seconds < scope.now:
+                    attempts.lose(scope, run, heard_at)
         return scope
 
     await collect_revoked(store, await store.change_run(run, owner, step))

@@ -123,9 +123,12 @@ async def store_counts(store: Store) -> None:
 
 
 async def _beat(store: Store, status: dict[str, Any], is_last: bool) -> None:
-    writes, now = Writes(), store.now()
-    seen_at, until = (0, now) if is_last else (now, now + store.config.lease)
-    writes.put("process", id=store.process, seen_at=seen_at, alive_until=until, status=json_text(status))
-    await store.database.write(lambda connection: connection.apply(writes))
+    async def write(connection: Connection) -> None:
+        writes, now = Writes(), store.now()  # after any wait for the database
+        seen_at, until = (0, now) if is_last else (now, now + store.config.lease)
+        writes.put("process", id=store.process, seen_at=seen_at, alive_until=until, status=json_text(status))
+        await connection.apply(writes)
+
+    await store.database.write(write)
     store.heard_since = min(reachable_since(store), store.now())
     store.heard_at = store.now()
