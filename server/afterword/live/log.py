@@ -160,10 +160,20 @@ class Logs:
         return None
 
     async def erase(self, conversation: str) -> None:
+        """If Redis is away, this is done when it is back: it may still have the log, and serve an old cursor."""
         lane, key = self.channel(conversation)
-        await lane.commands.call(
-            ("UNLINK", key + b":head", key + b":log"), ("SPUBLISH", key, "- 1 0 0 0 -\n")
-        )
+
+        async def later() -> None:
+            await lane.commands.up.wait()
+            await self.erase(conversation)
+
+        try:
+            await lane.commands.call(
+                ("UNLINK", key + b":head", key + b":log"), ("SPUBLISH", key, "- 1 0 0 0 -\n")
+            )
+        except Refused:
+            self._writing.add(task := asyncio.create_task(later()))
+            task.add_done_callback(self._writing.discard)
 
     def write(self, pen: Pen, batch: int, bodies: list[bytes], then: Callable[[Written], None]) -> None:
         """A writer sends its next batch only after `then`, which is what leaves no gap."""

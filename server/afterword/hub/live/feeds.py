@@ -17,6 +17,7 @@ _PATROL_EVERY, _PATROL_WITHOUT_REDIS = 1.0, 0.25
 # A change may be committed a while after the time that its version bears.
 _OVERLAP_MS = 3000
 _CHECKED_AT_ONCE = 2000
+_RESUME_WAITS = 2.0
 
 
 class Follower(Protocol):
@@ -84,6 +85,8 @@ class Feeds:
         self.stale_inboxes: set[UserFeed] = set()
         self._patrolled_at = store.now()
         self._repairs: dict[str, asyncio.Task[None]] = {}
+        self._resuming: tuple[list[str], asyncio.Task[dict[str, int]]] | None = None
+        self._reading = asyncio.Lock()
 
     def follow(self, user: str, session: str, follower: Follower) -> SessionFeed:
         """Await `confirm` before the first read of the log, so that nothing falls between the two."""
@@ -97,6 +100,26 @@ class Feeds:
     async def confirm(self, feed: SessionFeed) -> None:
         with suppress(Refused):  # when the link is back, the feed is told that it has missed something
             await self.logs.channel(feed.id)[0].subscriber.confirm()
+
+    async def vouch_for_log(self, feed: SessionFeed) -> None:
+        """Before a resume: the log has all that was acknowledged. With no database, it is believed for now."""
+
+        async def read(ids: list[str]) -> dict[str, int]:
+            async with self._reading:  # so that a crowd of reconnects shares a few queries
+                self._resuming = None
+                with suppress(Refused):
+                    return await read_versions(self.store, ids)
+                return {}
+
+        if self._resuming is None:
+            self._resuming = (ids := list[str]()), asyncio.create_task(read(ids))
+        ids, reading = self._resuming
+        ids.append(feed.id)
+        await asyncio.wait([reading], timeout=_RESUME_WAITS)
+        if reading.done() and feed.id in reading.result():
+            await agreed_head(self.store, feed.id, reading.result()[feed.id])
+        else:
+            self.unchecked.add(feed.id)
 
     def unfollow(self, feed: SessionFeed, follower: Follower) -> None:
         feed.followers.remove(follower)
@@ -144,8 +167,10 @@ class Feeds:
         )
         since = int(self._patrolled_at * 1000) - _OVERLAP_MS
         stored = await read_versions(self.store, list(told), since) if self.sessions else {}
-        self._patrolled_at = now
         self.unchecked.difference_update(told)
+        if self.store.now() - self._patrolled_at > _OVERLAP_MS / 1000:
+            self.unchecked.update(self.sessions)  # after a stall, a change of any age may be committed
+        self._patrolled_at = now
         for id, version in stored.items():
             feed = self.sessions.get(id)
             if feed and id not in self._repairs and (version > feed.version or version < told.get(id, 0)):

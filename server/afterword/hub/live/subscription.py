@@ -60,10 +60,11 @@ class Subscription:
         """Reads what the reader is owed, and sends nothing until `start`."""
         await self._feeds.confirm(self._feed)
         has_cursor = epoch is not None and after is not None
-        self.epoch, self.seq = epoch if epoch and has_cursor else "", after or 0
+        if epoch and after is not None:
+            with suppress(Refused):
+                await self._feeds.vouch_for_log(self._feed)
+                self.epoch, self.seq = epoch, after
         first = await self._read()
-        if isinstance(first, LogPage):
-            self._feeds.unchecked.add(self._feed.id)
         RESUMES.labels(
             "cursor" if isinstance(first, LogPage) else "snapshot" if has_cursor else "fresh"
         ).inc()
@@ -117,8 +118,8 @@ class Subscription:
         return page or await take_snapshot(self._feeds.store, feed.user, feed.session)
 
     async def _read_log(self) -> LogPage | None:
-        logs, id = self._feeds.logs, self._feed.id
-        if (head := await logs.look(id)) is None or head.epoch != self.epoch:
+        logs, id, known = self._feeds.logs, self._feed.id, self._feed.version
+        if (head := await logs.look(id)) is None or head.epoch != self.epoch or head.version < known:
             self._outdated = True
             return None
         frames = await logs.frames_after(id, head, self.seq)
