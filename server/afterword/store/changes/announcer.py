@@ -68,7 +68,7 @@ class Announcer:
     def _count(self, run: Run) -> None:
         if run.terms and operators_log.is_open:  # not an imported run, nor a command's trial
             ENDED.labels(run.agent, run.state, run.cause or "").inc()
-            log.info("run ended", run=run.id, state=run.state, cause=run.cause)
+            log.info("run ended", run=run.id, agent=run.agent, state=run.state, cause=run.cause)
             self._counts[f"ended:{run.state}"] += 1
             self._counts.update({f"tokens:{name}": count for name, count in run.usage.items()})
             if run.first_text_at and not run.is_external:
