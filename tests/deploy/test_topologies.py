@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 from tests.harness.agents import tokens
-from tests.harness.processes import free_port
+from tests.harness.processes import free_port, until
 from tests.harness.servers import Single, start_redis
 from tests.harness.stack import Stack
 
@@ -16,7 +16,7 @@ RULES = ["~afterword:*", "&afterword:*", "+@all", "-@dangerous", "+info"]
 
 
 @pytest.mark.parametrize("shape", ["sentinel", "cluster"])
-async def test_a_failover_during_streaming_leaves_no_hole(tmp_path, folder, user, shape):
+async def test_a_failover_during_streaming_costs_no_word_and_no_attempt(tmp_path, folder, user, shape):
     with closing(start_redis(tmp_path, shape)) as redis, Stack(redis, folder, lease=4) as stack:
         hub, _ = stack.hub(wait=False), stack.worker(wait=False)
         stack.ready()
@@ -26,14 +26,18 @@ async def test_a_failover_during_streaming_leaves_no_hole(tmp_path, folder, user
             runs = [await client.submit("play", [["count", 0, 300, 0.02]]) for client in clients]
             for view, run in zip(views, runs, strict=True):
                 await view.sees(run, lambda it: len(it["text"]) > 20)
-            max(redis.primaries, key=lambda server: len(server.client.keys("*:live"))).kill()
+            max(redis.primaries, key=lambda server: len(server.client.keys("*:log"))).kill()
             ended = await asyncio.gather(
                 *(view.ended(run, 80) for view, run in zip(views, runs, strict=True))
             )
-            assert {(run["state"], run["text"]) for run in ended} == {("completed", tokens(0, 300))}
+            assert {(run["state"], run["attempt"], run["text"]) for run in ended} == {
+                ("completed", 1, tokens(0, 300))
+            }
             assert any(len(view.snapshots) > 1 for view in views), "a new primary is a new epoch"
+            await until(hub.has_redis, "a replica to take over")
             for client, view in zip(clients, views, strict=True):
                 assert (await view.ended(await client.submit("echo", "After.")))["text"] == "After."
+                assert not view.epoch.startswith("stored"), "it follows a log again"
 
 
 async def test_valkey_with_tls_and_an_acl_user_held_to_its_prefix(tmp_path, folder, user):

@@ -115,16 +115,25 @@ async def test_a_thousand_visits_leave_nothing_behind(stack, user):
 
     async def left_behind():
         await until(lambda: metric_is(hub, "afterword_connections", 0))
-        # A hub always listens for work that comes due, on a channel with no user in its name.
-        await until(lambda: not stack.redis.channels(f"{stack.prefix}:*:db0:[^:]*"), "unsubscribing")
-        return await metric(hub, "afterword_sessions_followed"), stack.keys()
+        await until(lambda: not stack.redis.channels(f"{stack.prefix}:*:db0:[0-9a-f]*"), "unsubscribing")
+        lasting = [
+            key
+            for it in stack.redis.primaries
+            for key in it.client.keys(f"{stack.prefix}:*")
+            if it.client.ttl(key) == -1
+        ]
+        return (
+            await metric(hub, "afterword_sessions_followed"),
+            {key[-4:] for key in lasting},
+            stack.sql("SELECT key FROM afterword_user"),
+        )
 
     await asyncio.gather(*map(visit, range(50)))
     before, files = await left_behind(), psutil.Process(hub.pid).num_fds()
     for start in range(0, 1000, 20):
         await asyncio.gather(*map(visit, range(start, start + 20)))
-    assert await left_behind() == before
-    assert psutil.Process(hub.pid).num_fds() < files + 200  # the pool of Redis connections may have grown
+    assert await left_behind() == before == (0, {"mark"}, [])
+    assert psutil.Process(hub.pid).num_fds() < files + 20  # the database may have more connections
 
 
 async def test_sigterm_tells_clients_to_reconnect_and_they_resume_elsewhere(stack, user, board):

@@ -1,257 +1,195 @@
+"""Redis can be lost at any moment, in any way, and nothing goes with it."""
+
 import asyncio
-import shutil
-import time
+import copy
+from contextlib import asynccontextmanager
 
 import pytest
 
 from tests.harness.agents import tokens
 from tests.harness.processes import until
-from tests.harness.relay import Relay
-from tests.harness.servers import Single
-from tests.harness.stack import Stack, token
 
 
-@pytest.fixture
-def redis(tmp_path):
-    own = Single(tmp_path)
-    yield own
-    own.close()
+@asynccontextmanager
+async def flushed(server):
+    server.client.flushall()
+    yield
 
 
-@pytest.fixture
-def stack(redis, folder):
-    with Stack(redis, folder, lease=3) as stack:
-        yield stack
+@asynccontextmanager
+async def restored(server):
+    server.kill()
+    server.start()
+    yield
 
 
-@pytest.fixture
-def hub(stack):
-    hub, _ = stack.hub(wait=False), stack.worker(wait=False)
-    stack.ready()
-    return hub
+@asynccontextmanager
+async def killed(server):
+    server.kill()
+    yield
+    (server.folder / "dump.rdb").unlink(missing_ok=True)
+    server.start()
 
 
-async def has_text(hub, user, run):
-    return (await hub.run(user, run))["text"]
+@asynccontextmanager
+async def frozen(server):
+    server.freeze()
+    yield
+    server.thaw()
 
 
-async def is_ready(hub, expected=True):
-    return ((await hub.http("GET", "/readyz")).status == 200) == expected
+@asynccontextmanager
+async def full(server):
+    server.client.config_set("maxmemory", 1)
+    yield
+    server.client.config_set("maxmemory", 0)
 
 
-async def test_twelve_idle_seconds_break_nothing_and_log_no_error(stack, user):
-    hub, _ = stack.hub(wait=False, lease=None), stack.worker(wait=False, lease=None)
-    stack.ready()
-    async with hub.client(user) as client:
+@asynccontextmanager
+async def evicting(server):
+    server.client.config_set("maxmemory-policy", "allkeys-random")
+    async with full(server):
+        yield
+
+
+def without(pattern):
+    @asynccontextmanager
+    async def evicted(server):
+        server.client.delete(*server.client.keys(pattern))
+        yield
+
+    return pytest.param(evicted, id=f"evicted {pattern}")
+
+
+@pytest.mark.parametrize(
+    "fault", [flushed, restored, killed, frozen, full, evicting, *map(without, ("*:head", "*:log", "*:mark"))]
+)
+async def test_an_answer_goes_on_in_the_same_attempt_with_its_exact_text(server, own_hub, user, board, fault):
+    steps = [["count", 0, 20, 0.01], ["gate", "saved"], ["count", 20, 60, 0.01], ["order", "tea"]]
+    steps += [["count", 60, 80, 0.01], ["gate", "back"], ["count", 80, 100, 0.01]]
+    async with own_hub.client(user) as client:
         view = await client.subscribe()
-        await view.ended(await client.submit("echo", "Before."))
-        await asyncio.sleep(12)
-        run = await client.submit("play", ["After.", ["gate", "never"]])
+        run = await client.submit("once", steps)
+        await view.sees(run, lambda it: it["text"] == tokens(0, 20))
+        server.client.save()
+        board.open("saved")
+        await view.sees(run, lambda it: "25" in it["text"])
+        async with fault(server):
+            await view.sees(run, lambda it: it["text"] == tokens(0, 80))
+            beside = await own_hub.ended(user, await client.submit("echo", "Beside.", session="other"))
+        await until(own_hub.has_redis)
+        board.open("back")
+        ended = await view.ended(run)
+    assert (ended["state"], ended["attempt"], ended["text"]) == ("completed", 1, tokens(0, 100))
+    assert (beside["text"], board.notes("orders")) == ("Beside.", ["tea"])
+    assert await own_hub.run(user, run) == ended
+
+
+async def test_a_cursor_is_never_continued_by_another_history(server, own_hub, user):
+    async with own_hub.client(user) as client:
+        view = await client.subscribe()
+        await view.ended(await client.submit("echo", "First."))
+        server.client.save()
+        await view.ended(await client.submit("echo", "Second."))
+    async with restored(server):
+        await until(own_hub.has_redis)
+        for text in ("Third.", "Fourth."):  # a log that went on from the snapshot would pass the cursor
+            last = (await own_hub.ended(user, await own_hub.submit(user, "echo", text)))["id"]
+    async with own_hub.client(user) as client:
+        await client.subscribe(view=view)
+        await view.ended(last)
+    assert [run["text"] for run in view.runs.values()] == ["First.", "Second.", "Third.", "Fourth."]
+    assert len({snapshot["epoch"] for snapshot in view.snapshots}) == 2
+
+
+async def test_an_old_snapshot_brings_back_nothing_that_was_erased_or_finished(server, own_hub, user, board):
+    async with own_hub.client(user) as client:
+        view = await client.subscribe()
+        before = copy.deepcopy(view)
+        await view.ended(await client.submit("echo", "A secret."))
+    paid = await own_hub.submit(user, "play", [["gate", "go"], ["order", "tea"], "Paid."], session="other")
+    await until(lambda: board.notes("starts"))
+    server.client.save()
+    board.open("go")
+    ended = await own_hub.ended(user, paid)
+    assert (await own_hub.http("DELETE", "/v1/sessions/s", user)).status == 200
+    async with restored(server):
+        await until(own_hub.has_redis)
+    async with own_hub.client(user) as client:
+        await client.subscribe(view=before)
+        await until(lambda: len(before.snapshots) == 2, "a snapshot")
+        assert (await client.subscribe("other")).runs == {paid: ended}
+    assert "A secret." not in str(client.frames)
+    assert (await own_hub.http("GET", "/v1/sessions/s", user)).json["runs"] == []
+    assert (len(board.notes("starts")), board.notes("orders")) == (1, ["tea"])
+
+
+async def test_while_redis_is_down_questions_are_answered_and_stopped(server, own_hub, user, board):
+    async with killed(server), own_hub.client(user) as client:
+        await until(lambda: own_hub.has_redis(False))
+        view = await client.subscribe()
+        run = await client.submit("play", ["Sure? ", ["ask", "Sure?", {}]])
+        question = (await view.sees(run, lambda it: it["question"]))["question"]["question"]
+        await client.ok("answer", run=run, question=question, value="Yes.")
+        assert (await view.ended(run))["text"] == (await own_hub.run(user, run))["text"] == "Sure? Yes."
+
+        run = await client.submit("play", ["A draft.", ["gate", "never"]])
         await view.sees(run, lambda it: it["text"])
         await client.ok("cancel", run=run)
-        assert (await view.ended(run))["state"] == "canceled"
-    for process in stack.processes:
-        assert all('"level": "info"' in line for line in process.log.splitlines()), process.log
+        stopped = await view.ended(run)
+        await until(lambda: len(board.notes("halts")) == 2)
+    assert (stopped["state"], stopped["text"]) == ("canceled", "A draft.")
 
 
-async def test_a_deaf_hub_is_not_ready_and_catches_up_on_an_ending_it_missed(redis, hub, user, board):
-    server = redis.servers[0].client
-    async with hub.client(user) as client:
+async def test_a_stop_keeps_words_that_only_the_lost_log_had(server, own_hub, user):
+    async with own_hub.client(user) as client:
         view = await client.subscribe()
-        run = await client.submit("play", ["Heard, ", ["gate", "go"], "missed."])
+        run = await client.submit("play", ["Not saved yet.", ["gate", "never"]])
         await view.sees(run, lambda it: it["text"])
-        server.execute_command("ACL", "SETUSER", "default", "-ssubscribe")
-        redis.drop_subscribers()
-        await until(lambda: is_ready(hub, False))
-        board.open("go")
-
-        async def has_ended():
-            return (await hub.run(user, run))["ended_at"]
-
-        await until(has_ended)
-        assert (await hub.http("GET", "/healthz")).status == 200
-        server.execute_command("ACL", "SETUSER", "default", "+ssubscribe")
-        assert (await view.ended(run))["text"] == "Heard, missed."
-    assert len(view.snapshots) == 1
-    await until(lambda: is_ready(hub))
+        async with killed(server):
+            await client.ok("cancel", run=run)
+            assert (await view.ended(run))["text"] == "Not saved yet."
 
 
-@pytest.mark.parametrize("lost", [b"swallowed", b"run.ended"])
-async def test_a_message_that_vanishes_on_a_healthy_link_is_read_from_the_log(redis, stack, user, lost):
-    def censor(data):
-        """Sends the message to a channel that nobody listens to."""
-        parts = data.split(b"smessage")
-        hidden = [
-            part.replace(b":s:s", b":s:_") if lost in part and b"accepted" not in part else part
-            for part in parts[1:]
-        ]
-        censored.extend(set(hidden) - set(parts))
-        return b"smessage".join([parts[0], *hidden])
-
-    censored = []
-    stack.worker()
-    async with Relay(redis.servers[0].port) as relay:
-        relay.censor = censor
-        hub = stack.hub(wait=False, redis_url=f"redis://127.0.0.1:{relay.port}")
-        await until(hub.is_ready)
-        async with hub.client(user) as client:
-            view = await client.subscribe()
-            run = await client.submit("play", ["swallowed", ["milestone", "then"], " and more"])
-            assert (await view.ended(run))["text"] == "swallowed and more"
-    assert censored
-    assert len(view.snapshots) == 1
-
-
-async def test_a_run_survives_redis_being_killed_and_new_ones_start_beside_it(redis, hub, user, board):
-    async with hub.client(user) as client:
+async def test_nobody_counts_as_having_left_while_redis_is_away(own, server, own_hub, user, board):
+    async with own_hub.client(user) as client:
         view = await client.subscribe()
-        run = await client.submit("play", [["count", 0, 400, 0.005], ["gate", "go"], "end"])
-        await view.sees(run, lambda it: len(it["text"]) > 100)
-        redis.servers[0].kill()
-        refusal = await client.request("submit", session="other", agent="echo", input="Never stored.")
-        assert (refusal["error"]["code"], refusal["error"]["retry"]) == ("unavailable", True)
-        redis.servers[0].start()
-        await until(lambda: is_ready(hub))
-        beside = await hub.ended(user, await client.submit("echo", "Beside.", session="other"))
-        board.open("go")
-        ended = await view.ended(run)
-    assert (beside["text"], ended["state"], ended["text"]) == ("Beside.", "completed", tokens(0, 400) + "end")
-    assert ended["attempt"] == 1
-    assert view.snapshots[0]["epoch"] != view.snapshots[-1]["epoch"]
+        run = await client.submit("attached", ["Still here.", ["gate", "never"]])
+        await until(lambda: own.sql("SELECT 1 FROM afterword_run WHERE watched = 1"))
+        async with killed(server):
+            await asyncio.sleep(4)
+        await until(own_hub.has_redis)
+        assert (await own_hub.run(user, run, wait=3))["state"] == "running"
+        assert view.runs[run]["attempt"] == 1
+
+    await until(lambda: board.notes("halts"), "the real leaving to count")
+    assert (await own_hub.ended(user, run))["cause"] == "disconnected"
 
 
-async def test_a_redis_that_comes_back_behind_restarts_the_run_rather_than_leave_a_hole(
-    redis, hub, user, board, tmp_path
-):
-    server = redis.servers[0]
+async def test_a_deploy_goes_through_while_redis_is_away(own, server, user, board):
+    leaving = own.worker(drain_timeout=0)
+    async with killed(server):
+        hub, _ = own.hub(wait=False), own.notifier(wait=False)
+        own.ready()
+        run = await hub.submit(user, "once", ["Whole", ["on_attempt", 1, ["gate", "never"]], " answer."])
+        await until(lambda: board.notes("starts"))
+        leaving.terminate()
+        assert await leaving.exited() == 0
+        own.worker()
+        assert (await hub.ended(user, run))["text"] == "Whole answer."
+    await until(hub.has_redis)
+
+
+async def test_keys_expire_so_that_memory_follows_what_is_live(own, server, user):
+    own.settings["log_retention"] = 1
+    hub, _ = own.hub(wait=False), own.worker(wait=False)
+    own.ready()
+    for session in "abc":
+        await hub.ended(user, await hub.submit(user, "play", [["flood", 100, 1000]], session=session))
+    live = await hub.submit(user, "play", ["Live.", ["gate", "never"]])
     async with hub.client(user) as client:
-        view = await client.subscribe()
-        run = await client.submit("play", ["One. ", ["gate", "two"], "Two. ", ["gate", "three"], "Three."])
-        await view.sees(run, lambda it: it["text"] == "One. ")
-        server.freeze()
-        shutil.copytree(server.folder / "appendonlydir", tmp_path / "earlier")
-        server.thaw()
-        board.open("two")
-        await view.sees(run, lambda it: it["text"] == "One. Two. ")
-        server.kill()
-        shutil.copytree(tmp_path / "earlier", server.folder / "appendonlydir", dirs_exist_ok=True)
-        board.open("three")
-        server.start()
-        ended = await view.ended(run)
-    assert (ended["state"], ended["text"], ended["attempt"]) == ("completed", "One. Two. Three.", 2)
+        await (await client.subscribe()).sees(live, lambda it: it["text"])
 
-
-async def test_a_full_redis_refuses_submits_and_still_serves_reads_stops_and_erasure(redis, hub, user, board):
-    server = redis.servers[0].client
-    done = await hub.ended(user, await hub.submit(user, "echo", "Kept."))
-    await hub.submit("neighbour", "play", [["count", 0, 10_000, 0.01]])
-    live = await hub.submit(user, "play", [["count", 0, 10_000, 0.01]])
-    await until(lambda: board.notes("starts"))
-    server.config_set("maxmemory", 1)
-    refused = await hub.http("POST", "/v1/sessions/s/runs", user, {"agent": "echo"})
-    assert (refused.status, refused.json["error"]["message"]) == (503, "Redis is full.")
-    assert (await hub.http("POST", f"/v1/runs/{live}/cancel", user)).json["state"] == "canceled"
-    await until(lambda: board.notes("halts"))
-    async with hub.client(user) as client:
-        assert list((await client.subscribe()).runs) == [done["id"], live]
-    assert (await hub.http("DELETE", "/v1/sessions/s", user)).status == 200
-    assert (await hub.http("GET", "/v1/sessions/s", user)).json["runs"] == []
-
-
-async def test_a_redis_that_comes_back_empty_is_set_up_again(redis, hub, user):
-    async with hub.client(user) as client:
-        view = await client.subscribe()
-        await view.ended(await client.submit("echo", "Gone."))
-        redis.servers[0].client.flushall()
-
-        async def accepted():
-            return (await client.request("submit", session="s", agent="echo", input="New.")).get("run")
-
-        run = await until(accepted)
-        await view.ended(run)
-    assert list(view.runs) == [run]
-
-
-async def test_a_question_that_redis_has_lost_is_asked_again_and_harms_no_neighbour(redis, hub, user):
-    server = redis.servers[0].client
-    async with hub.client(user) as client:
-        view = await client.subscribe()
-        run = await client.submit("play", [["ask", "Go on?", {}]])
-        await view.sees(run, lambda it: it["question"])
-        neighbour = await client.submit("play", [["count", 0, 60, 0.02]], session="other")
-        [key] = server.keys(f"*:r:{run}")
-        server.pipeline().hdel(key, "question", "paused_at").hdel(f"{key}:work", "asked:q1").execute()
-        await view.sees(run, lambda it: it["attempt"] == 2 and it["state"] == "waiting")
-    assert (await hub.ended(user, neighbour))["text"] == tokens(0, 60)
-
-
-async def test_a_request_that_crosses_the_hubs_goodbye_is_sent_elsewhere_too(redis, hub, user):
-    run = await hub.submit(user, "play", [["gate", "never"]])
-    async with hub.client(user) as client:
-        redis.servers[0].freeze()
-        reader, writer = await asyncio.open_connection("127.0.0.1", hub.port)
-        headers = f"Host: hub\r\nAuthorization: Bearer {token(user)}"
-        writer.write(f"GET /v1/runs/{run}?wait=30 HTTP/1.1\r\n{headers}\r\n\r\n".encode())
-        assert (await hub.http("GET", "/healthz")).status == 200  # by now it has the earlier request
-        hub.terminate()
-        assert await client.closed() == 4000
-    redis.servers[0].thaw()
-    assert b"This hub is restarting" in await reader.read()
-    writer.close()
-
-
-async def test_runs_keep_their_worker_while_redis_is_full_for_longer_than_a_lease(redis, hub, user, board):
-    server = redis.servers[0].client
-    async with hub.client(user) as client:
-        view = await client.subscribe()
-        quiet = await client.submit("parallel", ["Quiet, ", ["gate", "late"], "then not."])
-        talking = await client.submit("parallel", ["Before, ", ["gate", "early"], "meanwhile."])
-        for run in (quiet, talking):
-            await view.sees(run, lambda it: it["text"])
-        server.config_set("maxmemory", 1)
-        board.open("early")
-        await asyncio.sleep(5)
-        assert (await hub.run(user, talking))["text"] == "Before, "
-        server.config_set("maxmemory", 0)
-        board.open("late")
-        ended = [await view.ended(run) for run in (quiet, talking)]
-    assert [(it["attempt"], it["text"]) for it in ended] == [
-        (1, "Quiet, then not."),
-        (1, "Before, meanwhile."),
-    ]
-
-
-async def test_runs_keep_their_worker_while_redis_stalls_for_longer_than_a_lease(redis, stack, user, board):
-    hub, worker, server = stack.hub(), stack.worker(), redis.servers[0]
-    run = await hub.submit(user, "play", ["Before, ", ["gate", "go"], "after."])
-    await until(lambda: has_text(hub, user, run))
-    (timers,) = [it for it in server.client.scan_iter("*timers") if server.client.zscore(it, f"lease:{run}")]
-    server.freeze()
-    worker.freeze()  # so that the hub is the first to get through again
-    await asyncio.sleep(5)
-    thawed_at = time.time()
-    server.thaw()
-    await until(lambda: server.client.zscore(timers, f"lease:{run}") > thawed_at, "the hub to look")
-    worker.thaw()
-    await asyncio.sleep(1)
-    board.open("go")
-    ended = await hub.ended(user, run)
-    assert (ended["attempt"], ended["text"]) == (1, "Before, after.")
-
-
-async def test_a_leaving_worker_hands_on_while_redis_is_full(redis, stack, user):
-    hub, worker = stack.hub(wait=False), stack.worker(wait=False, drain_timeout=0)
-    stack.ready()
-    run = await hub.submit(user, "play", [["count", 0, 200, 0.01]])
-    await until(lambda: has_text(hub, user, run))
-    server = redis.servers[0].client
-    server.config_set("maxmemory", 1)
-    await until(lambda: "errorstat_OOM" in server.info("errorstats"))
-    worker.terminate()
-    assert await worker.exited() == 0
-    assert "handing the run on" in worker.log
-    [record] = server.keys(f"*:r:{run}")
-    assert server.hmget(record, "handed_on", "spent") == ["1", "0"]
-    server.config_set("maxmemory", 0)
-    stack.worker()
-    assert (await hub.ended(user, run))["text"] == tokens(0, 200)
+    await until(lambda: len(server.client.keys("*:log")) == 1, "the ended runs' logs to expire")
+    assert sum(server.client.memory_usage(key) or 0 for key in own.keys()) < 20_000
+    assert [key.rpartition(":")[2] for key in own.keys() if server.client.ttl(key) == -1] == ["mark"]

@@ -123,3 +123,18 @@ async def test_a_question_outlives_a_deploy_and_its_first_id_can_still_be_answer
         await view.sees(run, lambda it: it["attempt"] == 2 and it["question"])
         await client.ok("answer", run=run, question=first["question"], value=1)
         assert (await view.ended(run))["text"] == "1"
+
+
+async def test_a_worker_that_saves_keeps_all_its_runs_though_its_heartbeat_is_late(stack, user, board):
+    stack.settings["lease"] = LEASE
+    hub, _ = stack.hub(wait=False), stack.worker(wait=False, lease=60)  # which makes its heartbeats rare
+    stack.ready()
+    steps = [step for n in range(40) for step in (["milestone", str(n)], ["count", n, n + 1, 0.1])]
+    quiet = await hub.submit(user, "once", [["gate", "go"]], session="other")
+    run = await hub.submit(user, "once", steps)
+    while not (found := await hub.run(user, run, wait=0.1))["ended_at"]:
+        stack.sql("UPDATE afterword_process SET alive_until = 0")
+    board.open("go")
+    assert {(it["state"], it["attempt"]) for it in (found, await hub.ended(user, quiet))} == {
+        ("completed", 1)
+    }

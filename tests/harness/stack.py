@@ -76,6 +76,9 @@ class Hub(Process):
         assert found["ended_at"], f"the run has not ended: {found}"
         return found
 
+    async def has_redis(self, expected=True):
+        return ("warnings" not in (await self.http("GET", "/readyz")).json) == expected
+
     def client(self, user, **options):
         """`async with hub.client(user) as client`: connected, and past `hello`."""
         return Client(self.url, token(user), **options)
