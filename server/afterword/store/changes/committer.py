@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,7 +85,9 @@ class Committer:
             (left if waiting[0].user in busy or len(taken) == _MOST_COMMANDS else taken).append(waiting)
         if taken:
             self._waiting = left
-            self._running[task := asyncio.create_task(self._carry_out(taken))] = {it.user for it, _ in taken}
+            # Not in one caller's context, whose run would be named in the log's lines about the others.
+            task = asyncio.create_task(self._carry_out(taken), context=Context())
+            self._running[task] = {it.user for it, _ in taken}
             task.add_done_callback(self._start)
 
     async def _carry_out(self, batch: list[_Waiting]) -> None:
@@ -103,7 +106,7 @@ class Committer:
                 for one in batch:
                     await self._carry_out([one])
                 return
-            log.error("a change failed", exception=plain_traceback(error))
+            log.error("a change failed", runs=commands[0].wants.runs, exception=plain_traceback(error))
             results = [Refused("internal", "The store failed.")]
         for (_, done), result in zip(batch, results, strict=True):
             if not done.done():
