@@ -62,7 +62,7 @@ async def run_attempts(
                     tools,
                     resources,
                     deploy,
-                    waits_for_actions=False,
+                    is_deployed=False,
                     host=partial(TestHost, world),
                 )
                 outcome = await attempt_run(worker, agent, job, Places(1))

@@ -51,7 +51,8 @@ class Worker:
     resources: Any
     hand_on: asyncio.Future[None]
     """Done when the worker is leaving and can wait no longer."""
-    waits_for_actions: bool = True
+    is_deployed: bool = True
+    """In a unit test, an interruption waits for nothing, and an attempt's course is not logged."""
     host: Callable[[Store, Start, Writer, Places], Host] = Host
 
 
@@ -62,7 +63,8 @@ async def attempt_run(worker: Worker, agent: Agent, job: Job, places: Places) ->
         if (begun := await patiently(partial(begin, worker.store, job, token))) is None:
             return None
         start, name = begun[0], agent.spec.name
-        log.info("attempt started", attempt=start.number)
+        if worker.is_deployed:
+            log.info("attempt started", attempt=start.number)
         queued_for = start.age if start.number == 1 else None
         with (
             RUNNING.labels(name).track_inprogress(),
@@ -101,7 +103,7 @@ async def _attempt(
     driver = Driver(agent, attempt)
     try:
         outcome = await driver.outcome([writer.stopped, worker.hand_on])
-        if outcome is None and not writer.stopped.done() and worker.waits_for_actions:
+        if outcome is None and not writer.stopped.done() and worker.is_deployed:
             outcome = await _let_actions_finish(attempt, driver, writer)
     except asyncio.CancelledError:
         driver.stop(None)
@@ -123,7 +125,7 @@ async def _attempt(
         )
     else:
         why: rules.Reason = "lost" if writer.stopped.done() else "parking" if outcome else "leaving"
-        if not ended_by:
+        if worker.is_deployed and not ended_by:
             log.info(_GIVING_UP[why])
         await writer.end(partial(rules.release, why=why))
     return driver, ended_by
