@@ -7,10 +7,11 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
-from afterword.core.runs.stored import dump_run, load_run
 
+from afterword.core.rules.draft import Draft
 from afterword.core.runs.events import EVENT_TYPES
 from afterword.core.runs.fold import fold
+from afterword.store.changes.rows import draft_row, load_draft
 from scripts.wire_types import render
 
 ROOT = Path(__file__).parents[2]
@@ -114,11 +115,15 @@ def test_the_random_logs_have_every_type_of_event():
     assert REQUIRED.keys() > EVENT_TYPES
 
 
+def stored(run):
+    return draft_row(run, Draft(run))["json"]
+
+
 def compacted(events, cuts):
     """As a hub stores runs, again and again."""
     runs = {}
     for start, stop in zip([0, *cuts], cuts, strict=False):
-        runs = {name: load_run(dump_run(run)) for name, run in fold(runs, events[start:stop]).items()}
+        runs = {name: load_draft(stored(run)).run for name, run in fold(runs, events[start:stop]).items()}
     return runs
 
 
@@ -146,7 +151,7 @@ def test_text_is_stored_once():
         {"type": "run.accepted", "session": "s", "agent": "a", "at": 0},
         {"type": "draft.delta", "text": "Once."},
     ]
-    assert dump_run(fold({}, [{**it, "run": "r"} for it in events])["r"]).count(b"Once.") == 1
+    assert stored(fold({}, [{**it, "run": "r"} for it in events])["r"]).count("Once.") == 1
 
 
 def test_the_browsers_types_are_the_derived_ones():

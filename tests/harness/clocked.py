@@ -30,7 +30,7 @@ class ClockedHub(Hub):
     async def advance(self, seconds):
         """Fires each timer at its own time, and then does the upkeep that has come due."""
         store = self.store
-        await self._let_writers_save()
+        await self.let_writers_save()
         await self._presence.look()
         end = round(store.now() + seconds, 3)
         while (at := (await store.database.fetch(_NEXT_TIMER))[0][0]) and round(at, 3) <= end:
@@ -51,7 +51,7 @@ class ClockedHub(Hub):
 
         return await until(is_so, f"{run} to get further")
 
-    async def _let_writers_save(self):
+    async def let_writers_save(self):
         """They save by real time, and would have done so before the next timer."""
         store = self.store
 

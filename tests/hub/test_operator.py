@@ -108,8 +108,12 @@ async def test_pauses_outcomes_tokens_and_the_usual_end(stack, user, board):
     await asyncio.to_thread(worker.start)
     await hub.ended(user, run)
     assert await pauses() == [("waiting", True), ("no_worker", True)]
-    hours = [it for it in (await admin(hub, "statistics"))["hours"] if it["first_text_p50"]]
-    assert sum(it["outcomes"]["completed"] for it in hours) == 6
+
+    async def counted():
+        hours = [it for it in (await admin(hub, "statistics"))["hours"] if it["first_text_p50"]]
+        return sum(it["outcomes"]["completed"] for it in hours) == 6 and hours
+
+    hours = await until(counted)
     assert [sum(it[field] for it in hours) for field in ("input_tokens", "output_tokens")] == [35, 10]
 
 

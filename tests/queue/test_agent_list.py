@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 
 from afterword.core.runs.agent import AgentSpec, Budget
+from afterword.store.opening import open_store
 from afterword.store.settings import register
 from tests.harness.clocked import clocked_hub
 from tests.harness.stack import AFTERWORD
@@ -42,12 +43,14 @@ async def test_an_agent_that_is_no_longer_deployed_can_leave_and_come_back(stack
         assert (await submit(other_hub, user)).status == 202
 
 
-async def test_the_command_lists_and_removes(stack, clocked):
+async def test_the_command_lists_and_removes(stack):
     async def agents(*arguments):
         options = {"env": stack.environment(), "cwd": stack.folder, "capture_output": True, "text": True}
         return await asyncio.to_thread(subprocess.run, [*AFTERWORD, "agents", *arguments], **options)
 
-    await register(clocked.store, [OLD], {})
+    stack.worker()
+    async with open_store(stack.config()) as store:
+        await register(store, [OLD], {})
     listed = (await agents()).stdout
     assert "old  no worker is running it\n" in listed and "echo  worker@" in listed
     assert (await agents("remove", "old")).stdout == listed.replace("old  no worker is running it\n", "")

@@ -12,7 +12,7 @@ from afterword.core.wire.jobs import JobBatch
 from afterword.store import runs
 from afterword.store.opening import open_store
 from afterword.store.reading import read_run, read_snapshot
-from afterword.store.sessions import list_sessions
+from afterword.store.sessions import search_sessions
 from tests.harness.databases import new_database
 from tests.harness.servers import Single
 from tests.harness.stack import Stack
@@ -36,7 +36,7 @@ class Desk:
                 await writer.flush()
         assert len((await read_run(self.store, writer.run, "u"))["text"]) == 1000 * pieces
         await read_snapshot(self.store, "u", session)
-        await list_sessions(self.store, "u", None, 50)
+        await search_sessions(self.store, "u", "", None, 50)
         return self._totals() - before
 
     def _totals(self):

@@ -23,9 +23,10 @@ async def logged(store, user):
 @pytest.mark.parametrize("seed", range(3))
 async def test_what_is_stored_equals_the_fold_of_the_whole_log(stack, user, seed):
     chance = random.Random(seed)
-    async with open_store(stack.config(flush_interval=0.001)) as store:
+    config = stack.config(flush_interval=0.001)
+    async with open_store(config) as store, open_store(config) as elsewhere:
         await read_snapshot(store, user, "s")  # as a client that is there from the start
-        async with writing(store, user) as writer, writing(store, user) as other:
+        async with writing(store, user) as writer, writing(elsewhere, user) as other:
             say = writer.add_reasoning
             for number in range(600):
                 say(chance.choices(WORDS, [50, 20, 10, 10, 10, 3, 2])[0])

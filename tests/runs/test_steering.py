@@ -51,7 +51,7 @@ async def test_unread_messages_start_one_run_with_the_same_context_and_options(h
 async def test_unread_messages_on_one_branch_leave_the_next_turn_on_the_other(hub, user, board):
     left = await hub.submit(user, "listener", "wait")
     await steer(hub, user, left, "EU only")
-    await hub.ended(user, other := await hub.submit(user, "parallel", ["Elsewhere."], parent=""))
+    await hub.ended(user, other := await hub.submit(user, "parallel", ["Elsewhere."], parent=None))
     board.open("go")
     assert (await hub.ended(user, left))["forwarded"] == 1
     following = await hub.submit(user, "echo", "And then?")

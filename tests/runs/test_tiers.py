@@ -72,6 +72,7 @@ async def test_the_tiers_come_without_a_working_worker(stack, user, board, worke
         run = await client.submit("play", [["gate", "go"], ["block", "never"]], locale="zh-CN")
         if worker == "blocked":
             await view.sees(run, lambda it: it["state"] == "running")
+            await hub.let_writers_save()
             board.open("go")
             await until(lambda: board.notes("blocks"))
         await hub.advance(330)

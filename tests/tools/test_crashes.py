@@ -59,7 +59,7 @@ async def test_a_run_that_kills_five_workers_is_given_up_and_has_written_once(st
         await worker.exited()
         worker.start(wait=False)
     ended = await hub.ended(user, run)
-    assert (ended["state"], ended["cause"], ended["attempt"]) == ("failed", "worker_lost", 5)
+    assert (ended["state"], ended["cause"], len(board.notes("starts"))) == ("failed", "worker_lost", 5)
     assert board.notes("orders") == ["desk"]
     assert (await hub.ended(user, await hub.submit(user, "echo", "Next.")))["text"] == "Next."
 

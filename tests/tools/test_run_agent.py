@@ -2,6 +2,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
+from structlog.testing import capture_logs
 
 from afterword import AnswerTimeout, App, Budget, Refused
 from afterword.testing import run_agent
@@ -42,6 +43,12 @@ async def test_only_a_steerable_agent_takes_incoming_messages():
     assert (await run_agent(App().agent(steerable=True)(listener), incoming=["EU only"]))[
         "text"
     ] == "['EU only']"
+
+
+async def test_a_run_that_goes_well_logs_nothing():
+    with capture_logs() as lines:
+        await run_agent(endless, interrupts=[0.01], cancel_after=0.1)
+    assert lines == []
 
 
 async def curious(run):
