@@ -11,15 +11,16 @@ from afterword.core.runs.agent import Budget
 from tests.rules.driver import EMAIL, Driver
 
 PICK = st.integers(0, 7)
+USUALLY = st.sampled_from([True, True, False])
 KEYS = st.sampled_from("abcdefghijkl")
 TERMS = st.fixed_dictionaries(
     {
         "if_busy": st.sampled_from(["queue", "queue", "reject", "interrupt", "parallel"]),
         "budget": st.sampled_from([Budget(), Budget(None, None, 100), Budget(20, 0, 45)]),
         "attempts": st.sampled_from([None, 1, 2]),
-        "durable": st.booleans(),
-        "steerable": st.booleans(),
-        "has_on_end": st.booleans(),
+        "durable": USUALLY,
+        "steerable": USUALLY,
+        "has_on_end": USUALLY,
     }
 )
 AFTER_THE_END = {"run.seen", "run.feedback", "delivery"}
@@ -28,7 +29,7 @@ AFTER_THE_END = {"run.seen", "run.feedback", "delivery"}
 class Conversation(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.chat = Driver(has_webhook=True, max_active_runs=6, result_ttl=1000)
+        self.chat = Driver(has_webhook=True, max_active_runs=6, max_submits_per_minute=5, result_ttl=1000)
         self.outcomes = {}
 
     def command(self, command, *arguments, **options):
@@ -98,7 +99,7 @@ class Conversation(RuleBasedStateMachine):
             self.chat.write(run, "Word. ")
             run.messages_read = len(run.messages) if reads else run.messages_read
 
-    @rule(pick=PICK, name=st.sampled_from(["q1", "q2"]), parks=st.booleans())
+    @rule(pick=PICK, name=st.sampled_from(["q1", "q2"]), parks=USUALLY)
     def ask(self, pick, name, parks):
         for run in self.held(pick):
             self.command(self.chat.ask, run, name, choices=["yes", "no"], timeout=60)
