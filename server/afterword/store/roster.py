@@ -123,10 +123,13 @@ async def store_counts(store: Store) -> None:
 
 
 async def _beat(store: Store, status: dict[str, Any], is_last: bool) -> None:
+    # Roles may share a store, as under `afterword dev`. Leases name the worker's row.
+    id = store.process if status["role"] == "worker" else f"{store.process} {status['role']}"
+
     async def write(connection: Connection) -> None:
         writes, now = Writes(), store.now()  # after any wait for the database
         seen_at, until = (0, now) if is_last else (now, now + store.config.lease)
-        writes.put("process", id=store.process, seen_at=seen_at, alive_until=until, status=json_text(status))
+        writes.put("process", id=id, seen_at=seen_at, alive_until=until, status=json_text(status))
         await connection.apply(writes)
 
     await store.database.write(write)
