@@ -39,4 +39,9 @@ def test_every_setting_is_documented():
 def test_every_guarantee_names_a_test_that_exists():
     named = re.findall(r"`([\w/]+\.py)::(\w+)`", (ROOT / "docs/guarantees.md").read_text())
     assert named
-    assert [test for path, test in named if f"def {test}(" not in (ROOT / "tests" / path).read_text()] == []
+    sources = {str(path.relative_to(ROOT / "tests")): path for path in ROOT.glob("tests/*/test_*.py")}
+    assert [
+        f"{path}::{test}"
+        for path, test in named
+        if path not in sources or not re.search(rf"def {test}\(|^{test} =", sources[path].read_text(), re.M)
+    ] == []

@@ -14,7 +14,7 @@ from jwt.algorithms import ECAlgorithm
 from afterword.cli.admin.diagnosis import diagnose
 from afterword.core.config import Config
 from afterword.live import checks
-from tests.harness.processes import clean_environment, free_port, until
+from tests.harness.processes import Process, clean_environment, free_port, until
 from tests.harness.relay import Relay
 from tests.harness.servers import Cluster, Single
 from tests.harness.stack import AFTERWORD, API_KEY, SECRET, Stack
@@ -61,6 +61,18 @@ async def test_a_sound_deployment_passes_and_a_lost_worker_shows(stack, server, 
     assert "No worker is running" in report
     assert "echo" in report
     assert doctor(tmp_path, stack.environment()).returncode == 0
+
+
+def test_it_finds_every_role_of_the_folders_dev(tmp_path):
+    command = [*AFTERWORD, "dev", "--port", free_port()]
+    dev = Process(command, tmp_path / "dev.log", ready="Afterword is running", cwd=tmp_path).start()
+    try:
+        report = doctor(tmp_path, clean_environment())
+    finally:
+        dev.terminate()
+        dev.popen.wait()
+    assert report.returncode == 0, report.stdout
+    assert re.findall(r"ok +(\w+): \S+#", report.stdout) == ["hub", "worker", "notifier"]
 
 
 def test_every_fault_is_reported_at_once_and_no_secret_is_printed(server, tmp_path):
