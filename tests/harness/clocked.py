@@ -10,7 +10,7 @@ from afterword.hub import service as hub_role
 from afterword.store import retention
 from afterword.store.clock import Presence, fire_timers
 from afterword.store.opening import open_store
-from afterword.store.reading import read_stored, read_whole
+from afterword.store.reading import read_stored, read_versions, read_whole
 from afterword.worker import service as worker_role
 from tests.harness.agents import app
 from tests.harness.processes import until
@@ -19,7 +19,7 @@ from tests.harness.stack import Hub
 # A jump of the clock must not look like a worker's silence.
 LEASE = 10 * 86400
 _NEXT_TIMER = "SELECT min(wake_at) FROM afterword_run"
-_WRITERS = "SELECT id, process FROM afterword_run WHERE process IS NOT NULL"
+_WRITERS = "SELECT id, process, conversation FROM afterword_run WHERE process IS NOT NULL"
 
 
 class ClockedHub(Hub):
@@ -57,11 +57,13 @@ class ClockedHub(Hub):
 
         async def have_saved():
             behind = False
-            for run, process in await store.database.fetch(_WRITERS):
+            for run, process, conversation in await store.database.fetch(_WRITERS):
                 [saved] = await store.database.read(partial(read_whole, runs=[run]))
                 if len((await read_stored(store, run)).events) > len(saved.events):
                     store.hints.send(f"worker:{process}", run)
                     behind = True
+                stored = (await read_versions(store, [conversation]))[conversation]
+                behind |= (head := await store.logs.look(conversation)) is None or head.version < stored
             return not behind
 
         await until(have_saved, "the writers to save")

@@ -10,6 +10,7 @@ from afterword.core.runs.fold import fold
 from afterword.store import runs
 from afterword.store.opening import open_store
 from afterword.store.reading import read_run, read_snapshot
+from tests.harness.processes import until
 from tests.harness.writing import writing
 
 WORDS = [" the", " 季度", "\n", ' "quoted\\', " 😀", "\x00" * 90, " long" * 2000]
@@ -17,7 +18,8 @@ WORDS = [" the", " 季度", "\n", ' "quoted\\', " 😀", "\x00" * 90, " long" * 
 
 async def logged(store, user):
     head = await store.logs.look(conversation := store.conversation_id(user, "s"))
-    return fold({}, map(json.loads, await store.logs.frames_after(conversation, head, 0)))
+    found = fold({}, map(json.loads, await store.logs.frames_after(conversation, head, 0)))
+    return all(run["ended_at"] for run in found.values()) and found
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -46,7 +48,7 @@ async def test_what_is_stored_equals_the_fold_of_the_whole_log(stack, user, seed
                     case 4:
                         await chance.choice([writer, other]).flush()
                 await asyncio.sleep(chance.choice([0, 0, 0.001]))
-        expected = await logged(store, user)
+        expected = await until(lambda: logged(store, user), "both ends to be logged")
         assert {run: await read_run(store, run, user) for run in (writer.run, other.run)} == expected
 
 
