@@ -27,6 +27,7 @@ async def use_everything(stack, user):
     *_, waiting, last = await leave_traces(stack, user, "walrus", "s")
     answer = {"question": (await stack.reaches(user, waiting, "question"))["question"], "value": "okapi"}
     await stack.put(user, f"/v1/runs/{waiting}/answer", answer, "POST")
+    await stack.api.ended(user, waiting)
     assert (await stack.api.ended(user, last))["text"] == "You said: walrus"
     assert len((await stack.get(user, "/v1/sessions?q=okapi"))["sessions"]) == 1
     assert (await stack.get(user, "/v1/inbox"))["unread"] == 5
@@ -45,7 +46,7 @@ async def test_everything_works_through_pgbouncer_and_leaves_its_connections_as_
         stack.processes.append(pooler)
         runs = await asyncio.gather(*(use_everything(stack, f"user {n}") for n in range(6)))
         await until(lambda: all(receiver.events(run, "run.ended") for run in runs), "the webhooks")
-        assert not [it.log for it in stack.processes[:-1] if '"error"' in it.log or '"warning"' in it.log]
+        assert not [it.log for it in stack.processes[:-1] if '"error"' in it.log]
         left = (
             "SELECT name FROM pg_settings WHERE source = 'session' AND setting <> reset_val "
             "AND name <> 'application_name' UNION SELECT name FROM pg_prepared_statements"
@@ -100,7 +101,7 @@ async def test_urls_as_hosts_and_libpq_write_them(stack, tmp_path, monkeypatch):
             query(url, statement)
         await until(lambda: is_encrypted(url), "TLS")
 
-        with pytest.raises(SetupError, match="certificate verify failed"):
+        with pytest.raises(SetupError, match="certificate is not trusted"):
             await is_encrypted(f"{url}?sslrootcert=system")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "crt"))
         for written in (

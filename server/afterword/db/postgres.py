@@ -1,6 +1,7 @@
 """PostgreSQL, straight or through a pooler in transaction mode."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -123,14 +124,19 @@ class Postgres(Database):
             connection = await asyncpg.connect(
                 **self._options, statement_cache_size=0 if self._is_pooled else 200
             )
+        except ssl.SSLCertVerificationError as error:
+            raise Trouble(
+                f"its certificate is not trusted: {error.verify_message}", is_mistake=True
+            ) from None
         except ValueError:  # its message may quote a part of the password
             raise unreadable() from None
-        if self._is_pooled:
-            return connection
         try:
             is_direct = f"SELECT 1 WHERE pg_backend_pid() = {connection.get_server_pid()}"
-            if await connection.execute(is_direct) == "SELECT 1":
-                await connection.execute(self._set("SET"))
+            if self._is_pooled or await connection.execute(is_direct) == "SELECT 1":
+                # asyncpg looks these types up when it first meets them, and changes a session setting to do so.
+                await connection.execute("BEGIN")
+                await connection.fetch("SELECT $1::bigint[], $2::float8[], $3::bytea[]", [], [], [])
+                await connection.execute(f"ROLLBACK{'' if self._is_pooled else self._set('SET')}")
                 return connection
         except BaseException:
             connection.terminate()
