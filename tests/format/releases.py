@@ -25,7 +25,17 @@ def program_of(commit):
                 ["git", "-C", ROOT, "archive", "--output", tree, commit],
                 ["tar", "-xf", tree],
                 [uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder / "venv"],
-                [uv, "pip", "install", "--quiet", "--python", python, "-c", "scripts/constraints.txt", ".[postgres]"],
+                [
+                    uv,
+                    "pip",
+                    "install",
+                    "--quiet",
+                    "--python",
+                    python,
+                    "-c",
+                    "scripts/constraints.txt",
+                    ".[postgres]",
+                ],
             ):
                 subprocess.run(command, cwd=source, check=True)
             (folder / "complete").touch()

@@ -175,6 +175,22 @@ async def test_an_upgrade_that_is_cut_off_after_any_commit_comes_to_the_same(own
     assert commits > 8 and len(outcomes) == 1
 
 
+async def test_an_import_does_not_go_on_without_a_redis_that_is_lost_midway(own, monkeypatch):
+    async def lose_redis(*_):
+        own.redis.servers[0].client.flushall()
+
+    restore(own, 2)
+    monkeypatch.setattr(upgrading, "_HELD_FOR", 0.05)
+    with monkeypatch.context() as patch:
+        patch.setattr(importer.Importer, "_import_settings", lose_redis)
+        for _ in range(2):
+            with pytest.raises(SetupError, match="Redis lost its data during the upgrade"):
+                await upgrade(own)
+    restore(own, 2)
+    await upgrade(own)
+    assert len(own.sql("SELECT id FROM afterword_run")) == 9
+
+
 async def test_old_data_is_not_overlooked_because_redis_is_away(own):
     restore(own, 2)
     with pytest.raises(SetupError, match="older format"):  # as for any command, after which Redis is known

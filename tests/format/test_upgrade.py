@@ -82,7 +82,9 @@ async def test_work_of_every_kind_crosses_the_upgrade(tmp_path, folder, release,
         runs = await leave_work(hub)
         if is_second:
             runs |= await leave_work_of_format_2(stack, hub)
-        await stop(worker)
+            await stop(worker)
+        else:  # its own hub would fail a run that is handed on after a write, so that stops first
+            worker.freeze()
         runs["queued"] = await hub.submit(USER, "clerk", "queued", session="queued")
         runs["in line"] = await hub.submit(USER, "clerk", "in line", session="queued")
         job = await hub.submit(USER, "export", session="job", backend=True, external=True)
@@ -92,7 +94,7 @@ async def test_work_of_every_kind_crosses_the_upgrade(tmp_path, folder, release,
         before[-1].pop("deliveries")
         unread = (await ok(hub, "GET", "/v1/inbox"))["unread"]
 
-        hub = await switch_over(stack, hub)
+        hub = await switch_over(stack, hub, worker)
         assert [
             as_far_as(it, await ok(hub, "GET", path)) for it, path in zip(before, paths, strict=True)
         ] == before
@@ -188,7 +190,7 @@ async def check_work_of_format_2(stack, hub, runs):
     assert [it for it in (stack.folder / "files").rglob("*") if it.is_file()] == []
 
 
-async def switch_over(stack, old_hub):
+async def switch_over(stack, old_hub, old_worker):
     old, had_database = stack.program, stack.settings["database_url"]
     stack.program, stack.settings["database_url"] = AFTERWORD, had_database or new_database(stack.folder)
     hub, notifier = stack.hub(wait=False), stack.notifier(wait=False)
@@ -198,6 +200,8 @@ async def switch_over(stack, old_hub):
     status, output = await command(stack, AFTERWORD, "timeouts")
     assert status == 1 and "Stop the previous release's processes (hub@" in output
     await stop(old_hub)
+    old_worker.terminate()
+    old_worker.thaw()
     await until(lambda: hub.is_ready() and notifier.is_ready())
     assert old_keys(stack) + stack.redis.keys("*~queue:*") == []
     if had_database:
@@ -206,6 +210,21 @@ async def switch_over(stack, old_hub):
     status, output = await command(stack, old, "notifier")
     assert status == 1 and ("has format 3" in output or "schema 3" in output)
     return hub
+
+
+async def test_the_databases_history_is_imported_beside_an_empty_redis(tmp_path):
+    with old_stack(tmp_path, FORMAT_2, partitions=4) as stack:
+        hub = stack.hub()
+        past = [{"key": "a", "agent": "clerk", "input": "q", "text": "Kept.", "created_at": 1_700_000_000}]
+        imported = await ok(hub, "POST", "/v1/sessions/s/import", {"runs": past}, backend=True)
+        await until(lambda: stack.sql("SELECT 1 FROM afterword_runs"))
+        await stop(hub)
+        stack.redis.servers[0].client.flushall()
+        stack.program = AFTERWORD
+        hub = stack.hub(partitions=None)
+        assert (await hub.run(USER, imported["runs"][0]))["text"] == "Kept."
+        again = await ok(hub, "POST", "/v1/sessions/s/import", {"runs": past}, backend=True)
+        assert again == {**imported, "imported": 0}
 
 
 async def test_an_import_that_is_killed_midway_is_finished_by_the_next_process(tmp_path):

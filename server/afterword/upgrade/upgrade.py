@@ -24,7 +24,7 @@ from afterword.upgrade.old_archive import OldArchive
 from afterword.upgrade.old_redis import OldRedis
 
 _LOCK = int.from_bytes(b"upgraded") >> 1
-_NOTHING_OLD = "upgrade:nothing_old"
+_NOTHING_OLD, _REDIS_STAMPED = "upgrade:nothing_old", "upgrade:from_redis"
 _HELD_FOR, _LOOK_EVERY, _LONGEST = 5.0, 0.25, 120.0
 
 log = structlog.get_logger()
@@ -66,7 +66,7 @@ async def open_upgraded(config: Config, stop: asyncio.Event) -> AsyncIterator[St
 class _Upgrade:
     def __init__(self, store: Store) -> None:
         assert store.redis
-        self._store, self._is_redis_up = store, store.redis.is_up
+        self._store, self._is_redis_up, self._needs_redis = store, store.redis.is_up, False
         self.redis, self._archive = (
             OldRedis(store.redis.client, store.config.prefix),
             OldArchive(store.database),
@@ -154,8 +154,8 @@ class _Upgrade:
         await self._archive.open()
         if state.get("upgrade") not in ("checked", "done"):
             began_at = float(state.get("upgrade:began_at", self._store.now()))
-            await self._begin(began_at)
-            await Importer(self._store, self.redis, self._archive, self._commit).run()
+            await self._begin(began_at, is_resumed=_REDIS_STAMPED in state)
+            await Importer(self._store, self.redis, self._archive, self._commit_imported).run()
             await self._commit(lambda connection: self._finish(connection, self._store.now() - began_at))
         if state.get("upgrade") != "done":
             await self.redis.remove_keys()
@@ -166,8 +166,13 @@ class _Upgrade:
             log.info("the files are imported", files=await import_files(self._store, self._store.blobs))
             await self._set({"upgrade:files": "done"})
 
-    async def _begin(self, began_at: float) -> None:
-        stamp = await self.redis.hash(key := self.redis.shared("format"))
+    async def _begin(self, began_at: float, *, is_resumed: bool) -> None:
+        if is_resumed:
+            await self._require_same_redis()
+        if not (stamp := await self.redis.hash(key := self.redis.shared("format"))):
+            log.warning(
+                "Redis has nothing of the previous release, so only the database's history is imported"
+            )
         recorded = await self.redis.client.get(self.redis.shared("archive"))
         if recorded and recorded.decode() != self._archive.id:
             raise SetupError(
@@ -181,6 +186,22 @@ class _Upgrade:
             {"upgrade": "begun", "upgrade:began_at": repr(began_at), "partitions": str(self.redis.partitions)}
         )
         await self.redis.client.hset(key, mapping={"version": FORMAT, "partitions": self.redis.partitions})
+        if stamp:
+            await self._set({_REDIS_STAMPED: "yes"})
+        self._needs_redis = bool(stamp)
+
+    async def _require_same_redis(self) -> None:
+        """An import that went on would end with a part of the data, and no snapshot is looked at after that."""
+        if not await self.redis.hash(self.redis.shared("format")):
+            raise SetupError(
+                "Redis lost its data during the upgrade. Restore it from a snapshot, or start and stop the previous "
+                "release to go on without it. Then start this release again."
+            )
+
+    async def _commit_imported(self, work: Work[None]) -> None:
+        if self._needs_redis:
+            await self._require_same_redis()
+        await self._commit(work)
 
     async def _finish(self, connection: Connection, took: float) -> None:
         """The runs that waited for the import get its time back."""
