@@ -67,7 +67,7 @@ async def test_an_approval_outlasts_its_worker(stack, open_page):
 
 
 async def test_an_expired_answer_is_loaded_as_its_summary(stack, user):
-    stack.settings |= {"result_ttl": 1}
+    stack.settings |= {"keep_answers": 1}
     hub = stack.hub(wait=False)
     stack.worker(APP, wait=False)
     stack.ready()

@@ -18,7 +18,10 @@ WORDS = [" the", " 季度", "\n", ' "quoted\\', " 😀", "\x00" * 90, " long" * 
 
 async def logged(store, user):
     head = await store.logs.look(conversation := store.conversation_id(user, "s"))
-    found = fold({}, map(json.loads, await store.logs.frames_after(conversation, head, 0)))
+    frames = []
+    while page := await store.logs.frames_after(conversation, head, len(frames)):
+        frames += page
+    found = fold({}, map(json.loads, frames))
     return all(run["ended_at"] for run in found.values()) and found
 
 
