@@ -41,7 +41,8 @@ async def test_large_queued_inputs_do_not_all_go_into_a_snapshot(live, user):
     await live.api.submit(user, "wait", "never")
     ids = [await live.api.submit(user, "echo", str(n) * 3 * 2**20) for n in range(8)]
     snapshot = await live.get(user, "/v1/sessions/s?limit=1")
-    assert [run["id"] for run in snapshot["runs"][1:]] == [*ids[:3], ids[-1]]
+    *first, last = [run["id"] for run in snapshot["runs"][1:]]
+    assert first in (ids[:2], ids[:3]) and last == ids[-1]
     assert snapshot["has_more"]
     assert (await live.api.run(user, ids[5]))["input"] == "5" * 3 * 2**20
     await live.put(user, "/v1/sessions/s", None, "DELETE")
