@@ -69,7 +69,8 @@ async def test_the_services_make_a_working_deployment(tmp_path, user):
         assert doctor.returncode == 0, doctor.stdout
         ended = await hub.ended(user, await hub.submit(user, "analyst", "Hello"))
         assert ended["state"] == "completed"
-        query = postgres.url("afterword"), "-Atc", "SELECT id FROM afterword_report"
+        as_analyst = "CREATE ROLE analyst; GRANT SELECT ON afterword_report TO analyst; SET ROLE analyst"
+        query = postgres.url("afterword"), "-qAt", "-c", as_analyst, "-c", "SELECT id FROM afterword_report"
         assert postgres.run("psql", *query).split() == [ended["id"]]
         assert "stored in PostgreSQL" in doctor.stdout
 
