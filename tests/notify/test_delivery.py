@@ -1,6 +1,9 @@
 """How surely a message arrives, once."""
 
 import asyncio
+import sqlite3
+import time
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -10,8 +13,9 @@ from afterword.core.rules.profiles import Route
 from afterword.store import erasure, outbox, profiles
 from afterword.store.console import deliveries
 from tests.harness.clocked import set_time
+from tests.harness.databases import new_database
 from tests.harness.processes import until
-from tests.notify.desk import settings
+from tests.notify.desk import open_desk, settings
 
 
 async def test_two_notifiers_send_one_message_on_each_channel(desk, smtp, slack):
@@ -157,6 +161,35 @@ async def test_a_slow_send_keeps_its_lease(desk, smtp):
     await desk.see(run)
     smtp.recover(desk.address)
     await desk.becomes(run, email="sent")
+    assert len(smtp.to(desk.address)) == 1
+
+
+async def test_a_send_that_outlasts_an_outage_of_the_database_is_not_taken_over(redis, folder, smtp):
+    url = new_database(folder, "sqlite")
+    settings = {"database_url": url, "database_timeout": 0.5, "lease": 2, "notify_timeout": 60}
+    async with open_desk(redis, folder, {"email": smtp.url}, **settings) as desk:
+        smtp.hang(desk.address, after_taking_it=True)
+        await desk.reach_by("email")
+        for _ in range(3):
+            desk.start_notifier()
+        run = await desk.result()
+        await until(lambda: smtp.to(desk.address))
+        with closing(sqlite3.connect(url.removeprefix("sqlite:///"), timeout=30)) as blocker:
+            blocker.execute("BEGIN IMMEDIATE")
+            lapses_at = await desk.due_at(run, "email")
+            smtp.recover(desk.address)
+            await until(lambda: time.time() > lapses_at + 0.5)
+        await desk.becomes(run, email="sent")
+    assert smtp.tries[desk.address] == 1
+
+
+async def test_a_damaged_run_holds_up_no_other_message(desk, smtp):
+    await desk.reach_by("email")
+    damaged = await desk.result(session="damaged")
+    await outbox.plan(desk.store, [Route("email", "address")])
+    desk.stack.sql(f"UPDATE afterword_run SET record = 'not JSON' WHERE id = '{damaged}'")
+    desk.start_notifier()
+    await desk.becomes(await desk.result(), email="sent")
     assert len(smtp.to(desk.address)) == 1
 
 

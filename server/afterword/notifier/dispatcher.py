@@ -18,12 +18,14 @@ from afterword.notifier.senders import Sender
 from afterword.store import outbox
 from afterword.store.alarm import Alarm, guarded
 from afterword.store.outbox import Claim, Due
+from afterword.store.roster import reachable_since
 from afterword.store.store import Store, patiently
 
 SENDS = Counter("afterword_notifications", "Attempts to send a message.", ["channel", "kind", "outcome"])
 SEND_TIME = Histogram("afterword_notification_send_seconds", "How long one attempt took.", ["channel"])
 LONGEST_BACKOFF = 600.0
 _LOOKED_AT = 64
+_CATCH_UP_TIME = 1.0
 log = structlog.get_logger()
 
 
@@ -39,6 +41,7 @@ class Dispatcher:
         self._alarm = Alarm(store)
         self._has_room = asyncio.Event()
         self._stopping = False
+        self._first_heard_at = store.heard_since
 
     def stop(self) -> None:
         self._stopping = True
@@ -57,10 +60,22 @@ class Dispatcher:
         for due in await outbox.upcoming(self._store, self._sender.route, _LOOKED_AT + len(self._busy)):
             if (due.run, due.name) in self._busy:
                 continue
-            self._alarm.set(due.at)
-            if due.at > self._store.now() or not await self._wait_for_room():
+            if (
+                at := max(due.at, self._caught_up_at())
+            ) > self._store.now() or not await self._wait_for_room():
+                self._alarm.set(at)
                 return
-            await self._start(due)
+            try:
+                await self._start(due)
+                self._alarm.set()
+            except Refused as refusal:  # one that the store can't handle must not hold up the rest
+                if refusal.code == "unavailable":
+                    raise
+
+    def _caught_up_at(self) -> float:
+        """After an outage of the database, the other notifiers get to renew their leases before any is taken over."""
+        since = reachable_since(self._store)
+        return 0 if since == self._first_heard_at else min(since, self._store.now()) + _CATCH_UP_TIME
 
     async def _wait_for_room(self) -> bool:
         while not self._stopping:
@@ -109,7 +124,7 @@ class Dispatcher:
         while True:
             await asyncio.sleep(self._config.lease / 4)
             with suppress(Refused):
-                await outbox.renew(self._store, claim)
+                await patiently(lambda: outbox.renew(self._store, claim))
 
     async def _attempt(self, claim: Claim) -> Outcome | None:
         """None if a run can't be read now, or is erased: the lease runs out, and it is looked at again."""

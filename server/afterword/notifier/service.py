@@ -55,7 +55,6 @@ async def _dispatch(
     store: Store, senders: Sequence[Sender], channels: list[str], stop: asyncio.Event
 ) -> None:
     config, routes = store.config, [sender.route for sender in senders]
-    dispatchers = [Dispatcher(sender, store) for sender in senders]
 
     async def count_pending() -> None:
         pending = await outbox.count_pending(store)
@@ -68,6 +67,7 @@ async def _dispatch(
             store, "notices", partial(outbox.plan, store, routes), delay=config.notify_grace
         )
         upkeep = [tasks.create_task(planning), tasks.create_task(repeat(count_pending, _COUNT_EVERY))]
+        dispatchers = [Dispatcher(sender, store) for sender in senders]
         for dispatcher in dispatchers:
             tasks.create_task(dispatcher.run())
         log.info("notifier is ready", channels=channels)
