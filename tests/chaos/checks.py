@@ -1,5 +1,6 @@
 """What must hold once the faults are over. A run that didn't complete needs an excuse that the docs give."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -9,6 +10,8 @@ from tests.chaos.agents import ATTEMPTS, FIRST_MARK, NOTED
 
 # How long a busy worker may take to read a reply's end and store it.
 _INSTANT = 1
+# And to find the database again.
+_RECONNECT = 2
 # A worker that is told to leave says so in the database, and waits only so long for it.
 _HAND_ON = 5
 
@@ -62,10 +65,11 @@ def repeated_replies(evidence):
 def _why_unstored(reply, evidence):
     for blow in evidence.blows_on(reply.worker, reply.at, reply.at + _INSTANT):
         return "frozen" if blow.how == "freeze" else "instant"
-    for outage in evidence.blows_on("database", reply.at, reply.at + _INSTANT):
-        if evidence.blows_on(reply.worker, reply.at, outage.ended + _INSTANT):
-            return "outage"
-    return None
+    stored_by = reply.at + _INSTANT
+    for outage in sorted(evidence.blows_on("database", reply.at, math.inf), key=lambda it: it.began):
+        if outage.began <= stored_by:  # one outage may follow another at once
+            stored_by = outage.ended + _RECONNECT
+    return "outage" if evidence.blows_on(reply.worker, reply.at, stored_by) else None
 
 
 def violations(evidence):

@@ -63,6 +63,10 @@ def found(changes=None, asked=None, **evidence):
         ({}, repeated(100.9) | {"blows": [KILLED_WORKER]}),
         ({}, repeated(104) | {"blows": [FROZEN_WORKER]}),
         ({}, repeated(96) | {"blows": [KILLED_DATABASE, KILLED_WORKER]}),
+        (
+            {},
+            repeated(91) | {"blows": [KILLED_DATABASE._replace(began=90, ended=95), KILLED_DATABASE, DEPLOY]},
+        ),
     ],
 )
 def test_what_the_guarantees_allow(changes, evidence):
