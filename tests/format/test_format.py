@@ -142,6 +142,7 @@ async def test_nothing_old_is_removed_if_a_run_reads_differently_after_its_impor
     assert (old_keys(own), own.sql("SELECT id FROM afterword_run")) == (before, [])
 
 
+@pytest.mark.slow
 async def test_an_upgrade_that_is_cut_off_after_any_commit_comes_to_the_same(own, monkeypatch):
     class Killed(BaseException):
         pass
