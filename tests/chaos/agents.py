@@ -91,7 +91,10 @@ async def models_words(run, start, stop, after):
     async with run.resources.stream("POST", url, json=request, headers=headers) as response:
         async for line in response.aiter_lines():
             if line.startswith("data: {"):
-                yield json.loads(line.removeprefix("data: "))["choices"][0]["delta"]["content"]
+                yield (word := json.loads(line.removeprefix("data: "))["choices"][0]["delta"]["content"])
+    for _ in range(20):  # an attempt that is over gets this far too, and is canceled within a few turns
+        await asyncio.sleep(0)
+    board_of("shop").note("taken", [run.id, word.partition(".")[0]])
 
 
 @app.agent(**budget)

@@ -43,6 +43,8 @@ class Evidence:
     """By run, in order."""
     replies: list = field(default_factory=list)
     """Those that the model finished, in order."""
+    taken: list = field(default_factory=list)
+    """The run and mark of each reply that an agent read to its end, and went on from."""
 
     @property
     def taken_back(self):
@@ -63,13 +65,17 @@ def repeated_replies(evidence):
 
 
 def _why_unstored(reply, evidence):
+    if [reply.run, reply.mark] in evidence.taken:
+        return None
     for blow in evidence.blows_on(reply.worker, reply.at, reply.at + _INSTANT):
         return "frozen" if blow.how == "freeze" else "instant"
     stored_by = reply.at + _INSTANT
     for outage in sorted(evidence.blows_on("database", reply.at, math.inf), key=lambda it: it.began):
         if outage.began <= stored_by:  # one outage may follow another at once
             stored_by = outage.ended + _RECONNECT
-    return "outage" if evidence.blows_on(reply.worker, reply.at, stored_by) else None
+    if evidence.blows_on(reply.worker, reply.at, stored_by):
+        return "outage"
+    return "slow" if evidence.blows_on(reply.worker, reply.at, math.inf) else None
 
 
 def violations(evidence):

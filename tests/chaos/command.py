@@ -35,6 +35,7 @@ COUNTS = {
     "repeated_instant": "… that ended in the instant of a kill",
     "repeated_frozen": "… that ended while their worker was frozen",
     "repeated_outage": "… whose worker was lost while the database was down",
+    "repeated_slow": "… whose worker was lost later, while still storing them",
     "questions": "Questions answered",
     "messages": "Steering messages",
     "writes": "Writes",

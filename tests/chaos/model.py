@@ -15,6 +15,7 @@ from aiohttp.test_utils import TestServer
 class Reply(NamedTuple):
     run: str
     start: int
+    mark: str
     worker: str
     at: float
 
@@ -48,5 +49,7 @@ class Model:
                 await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
                 await asyncio.sleep(random.expovariate(asked["rate"]))
             await response.write(b"data: [DONE]\n\n")
-            self.finished.append(Reply(asked["run"], asked["start"], request.headers["Worker"], time.time()))
+            self.finished.append(
+                Reply(asked["run"], asked["start"], mark, request.headers["Worker"], time.time())
+            )
         return response

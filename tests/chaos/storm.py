@@ -100,6 +100,7 @@ class Deployment:
             },
             starts=_starts(self.roles["worker"]),
             replies=list(self.model.finished),
+            taken=self.board.notes("taken"),
         )
 
 
@@ -188,7 +189,7 @@ def _figures(evidence):
         "restarted": sum(run["attempt"] > 1 for run in runs),
         "model_calls": len(evidence.replies),
         "repeated_model_calls": repeats.total(),
-        **{f"repeated_{why}": repeats[why] for why in ("instant", "frozen", "outage")},
+        **{f"repeated_{why}": repeats[why] for why in ("instant", "frozen", "outage", "slow")},
         "questions": parts["answered"],
         "messages": parts["message"],
         "writes": len(evidence.orders),

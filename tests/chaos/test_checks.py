@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.chaos.checks import Evidence, Start, violations
+from tests.chaos.checks import Evidence, Start, repeated_replies, violations
 from tests.chaos.conversation import Asked
 from tests.chaos.faults import Blow
 from tests.chaos.model import Reply
@@ -19,7 +19,7 @@ WROTE = {"tools": [{"tool": "place_order", "state": "unknown"}]}
 
 
 def repeated(at):
-    return {"replies": [Reply("r", 0, "w", at), Reply("r", 0, "other", 109)]}
+    return {"replies": [Reply("r", 0, "aaaa", "w", at), Reply("r", 0, "bbbb", "other", 109)]}
 
 
 def found(changes=None, asked=None, **evidence):
@@ -60,13 +60,6 @@ def found(changes=None, asked=None, **evidence):
         (LOST, {"blows": [*[DEPLOY] * 5, KILLED_DATABASE]}),
         ({}, RESTARTED | {"blows": [DEPLOY]}),
         ({}, {"starts": {"r": [Start(100, "w", has_parked=True), Start(106, "w")]}}),
-        ({}, repeated(100.9) | {"blows": [KILLED_WORKER]}),
-        ({}, repeated(104) | {"blows": [FROZEN_WORKER]}),
-        ({}, repeated(96) | {"blows": [KILLED_DATABASE, KILLED_WORKER]}),
-        (
-            {},
-            repeated(91) | {"blows": [KILLED_DATABASE._replace(began=90, ended=95), KILLED_DATABASE, DEPLOY]},
-        ),
     ],
 )
 def test_what_the_guarantees_allow(changes, evidence):
@@ -83,8 +76,8 @@ def test_what_the_guarantees_allow(changes, evidence):
         (LOST, {"blows": [DEPLOY, KILLED_REDIS] * 5}, "should have completed"),
         ({}, RESTARTED | {"blows": [KILLED_REDIS, KILLED_DATABASE]}, "on a healthy worker"),
         ({}, RESTARTED | {"blows": [KILLED_WORKER._replace(target="other")]}, "on a healthy worker"),
-        ({}, repeated(98) | {"blows": [KILLED_WORKER, KILLED_REDIS]}, "made again"),
-        ({}, repeated(98) | {"blows": [KILLED_DATABASE]}, "made again"),
+        ({}, repeated(98) | {"blows": [KILLED_WORKER], "taken": [["r", "aaaa"]]}, "made again"),
+        ({}, repeated(98) | {"blows": [KILLED_DATABASE, KILLED_REDIS]}, "made again"),
         (LOST | {"agent": "durable", "attempt": 9}, {"blows": [KILLED_WORKER] * 9}, "should have completed"),
         ({"state": "running", "ended_at": None}, {}, "never ended"),
         ({"text": "1.0 1.2 "}, {}, "a hole"),
@@ -111,3 +104,17 @@ def test_what_the_guarantees_allow(changes, evidence):
 )
 def test_what_they_do_not(changes, evidence, fault):
     assert fault in found(changes, **evidence)
+
+
+@pytest.mark.parametrize(
+    ("at", "blows", "why"),
+    [
+        (100.9, [KILLED_WORKER], "instant"),
+        (104, [FROZEN_WORKER], "frozen"),
+        (96, [KILLED_DATABASE, KILLED_WORKER], "outage"),
+        (91, [KILLED_DATABASE._replace(began=90, ended=95), KILLED_DATABASE, DEPLOY], "outage"),
+        (98, [KILLED_REDIS, KILLED_WORKER], "slow"),
+    ],
+)
+def test_a_repeated_model_call_is_counted_by_its_cause(at, blows, why):
+    assert [it for _, it in repeated_replies(Evidence({}, {}, blows, **repeated(at)))] == [why]
