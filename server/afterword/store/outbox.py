@@ -112,8 +112,8 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
                         taken.append((other, name))
         profile = Profile.of(scope.user.name or "", scope.user)
         if route.needs and (quiet_until := profile.preferences.quiet_until(scope.now)):
-            for it, name in taken:
-                outbox.hold_for_quiet_hours(it.deliveries[name], quiet_until + route.delay)
+            for held, name in taken:
+                outbox.hold_for_quiet_hours(held.deliveries[name], quiet_until + route.delay)
             return None
         taken.sort(key=lambda it: it[0].inbox_position or 0)
         return Claim(
