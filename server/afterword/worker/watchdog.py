@@ -90,7 +90,7 @@ class _Watchdog:
         renewing.cancel()
 
     async def _renew_leases(self) -> None:
-        async with own_heartbeat(self._store) as beat:
+        async with own_heartbeat(self._store) as renew:
             while True:
-                await beat()
+                await renew()
                 await asyncio.sleep(self._period)

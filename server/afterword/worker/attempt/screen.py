@@ -89,8 +89,8 @@ class Screen:
     def _revise(self, parts: list[Part]) -> None:
         shown, self._shown = merged(self._shown), merged(parts)
         if shown != self._shown:
-            fuller = shown if len(text_of(shown)) > len(text_of(parts)) else None
-            self._host.revise([{"type": "parts.revised", "parts": list(self._shown)}], fuller)
+            longer = shown if len(text_of(shown)) > len(text_of(parts)) else None
+            self._host.revise([{"type": "parts.revised", "parts": list(self._shown)}], longer)
 
     def _is_lasting(self, part: Part) -> bool:
         """What the user said, and what may have changed the world, stays whatever a later attempt does."""
