@@ -38,6 +38,7 @@ class Faults:
         self._database_url = deployment.stack.settings["database_url"]
         # One fault at a time for each role, so that its other process carries on.
         self._turns = defaultdict(asyncio.Lock)
+        self._sqlite = asyncio.Lock()
         self.kinds = {
             **{
                 f"{how} {role}": partial(self._alone, role, how)
@@ -96,10 +97,12 @@ class Faults:
     async def _hit(self, role, how, process, luck):
         began, lease = time.time(), self._lease
         if process is None:  # SQLite has no process to hit
-            with locked(self._database_url):
-                await asyncio.sleep(lease * (0.5 + 1.5 * luck))
+            async with self._sqlite:
+                with locked(self._database_url):
+                    await asyncio.sleep(lease * (0.5 + 1.5 * luck))
         elif how == "freeze":
-            process.freeze()
+            async with self._sqlite:  # freezing waits for SQLite's lock, and blocks the event loop
+                process.freeze()
             began = time.time()
             await asyncio.sleep(lease * (0.5 + 1.5 * luck if role != "worker" else 1.3 + luck / 2))
             process.thaw()
