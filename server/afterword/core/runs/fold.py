@@ -16,6 +16,7 @@ def fold(runs: Mapping[str, RunObject], events: Iterable[Event]) -> dict[str, Ru
     """
     folded = dict(runs)
     touched: dict[str, _Words] = {}
+    calls: dict[str, dict[str, Call]] = {}
     for event in events:
         run_id = event.get("run", "")
         words = touched.get(run_id)
@@ -27,11 +28,12 @@ def fold(runs: Mapping[str, RunObject], events: Iterable[Event]) -> dict[str, Ru
             else:
                 continue
             words = touched[run_id] = _Words(folded[run_id])
+            calls[run_id] = {call["call"]: call for call in folded[run_id]["tools"]}
         if event["type"] == "draft.delta" or event["type"] == "reasoning.delta":
             words.add("text" if event["type"] == "draft.delta" else "reasoning", event["text"])
         else:
             words.join()
-            _apply(folded[run_id], event)
+            _apply(folded[run_id], calls[run_id], event)
     for run_id, words in touched.items():
         words.join()
         folded[run_id]["text"] = text_of(folded[run_id]["parts"])
@@ -135,7 +137,8 @@ def part_of(event: Event) -> Part | None:
     return None
 
 
-def _apply(run: RunObject, event: Event) -> None:
+def _apply(run: RunObject, calls: dict[str, Call], event: Event) -> None:
+    """`calls` has the run's latest call of each id."""
     parts = run["parts"]
     match event["type"]:
         case "run.started":
@@ -155,6 +158,8 @@ def _apply(run: RunObject, event: Event) -> None:
             run["parts"] = merged(part for part in parts if part["type"] != "text")
         case "parts.revised":
             _revise(run, event["parts"])
+            calls.clear()
+            calls.update({call["call"]: call for call in run["tools"]})
         case "data":
             if event["name"] not in run["data"]:
                 parts.append({"type": "data", "name": event["name"]})
@@ -164,12 +169,12 @@ def _apply(run: RunObject, event: Event) -> None:
         case "source" | "file" | "message":
             parts.append(cast(Part, part_of(event)))
         case "tool.started":
-            _start_call(run, event)
+            _start_call(run, calls, event)
         case "tool.progress":
-            _copy(event, _find_call(run, event["call"]), "fraction", "message")
+            _copy(event, calls.get(event["call"]), "fraction", "message")
         case "tool.ended":
             fields = ("state", "stale", "partial", "elapsed", "output", "fallback")
-            _copy(event, _find_call(run, event["call"]), *fields)
+            _copy(event, calls.get(event["call"]), *fields)
         case "question":
             _ask(run, event)
         case "question.closed":
@@ -197,15 +202,12 @@ def _copy(event: Mapping[str, object], target: Any, *fields: str) -> None:
         target.update({field: event[field] for field in fields if field in event})
 
 
-def _find_call(run: RunObject, call: str) -> Call | None:
-    return next((each for each in reversed(run["tools"]) if each["call"] == call), None)
-
-
-def _start_call(run: RunObject, event: ToolStarted) -> None:
-    if known := event.get("again") and _find_call(run, event["call"]):
+def _start_call(run: RunObject, calls: dict[str, Call], event: ToolStarted) -> None:
+    if known := event.get("again") and calls.get(event["call"]):
         known.update(new_call(event))
     else:
-        run["tools"].append(new_call(event))
+        calls[event["call"]] = new_call(event)
+        run["tools"].append(calls[event["call"]])
         run["parts"].append({"type": "tool", "call": event["call"]})
 
 

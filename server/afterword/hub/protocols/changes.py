@@ -1,6 +1,7 @@
 """What has changed in one run, from its events or a snapshot, told to a protocol's translator."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, Literal, Protocol
 
 from afterword.core.runs.events import Event
@@ -79,6 +80,7 @@ class Changes:
         self._unfolded: list[Event] = []
         self._changeable: dict[str, RunObject] = {}
         """The fold copies what it is given, so each event is folded into only what it can change."""
+        self._open_calls: dict[str, Call] = {}
         self._told: dict[str, Any] = {}
         self._counts: Counter[str] = Counter()
         self._placed = {self._name(part) for part in self._held if part["type"] not in _WORDS}
@@ -88,11 +90,11 @@ class Changes:
             self.reconcile(fold(self._fold(), [event])[self.id])
             return
         self._unfolded.append(event)
-        if len(self._unfolded) >= _UNFOLDED_EVENTS:
+        if len(self._unfolded) >= _UNFOLDED_EVENTS + sum(len(it["parts"]) for it in self._whole.values()):
             self._fold()
         if event["type"] == "draft.delta" or event["type"] == "reasoning.delta":
             self._write("text" if event["type"] == "draft.delta" else "reasoning", event["text"])
-        elif run := fold(self._changeable, [event]).get(self.id):
+        elif run := fold(self._changeable_by(event), [event]).get(self.id):
             self._compare(run, Counter())
 
     def reconcile(self, run: RunObject) -> None:
@@ -110,7 +112,7 @@ class Changes:
                 return
             elif before:
                 self._fail_dropped_calls(before, run)
-        self._whole, self._counts = {self.id: run}, Counter()
+        self._whole, self._counts, self._open_calls = {self.id: run}, Counter(), {}
         self._compare(run, Counter({kind: len(text_of(shown, kind)) for kind in _WORDS}))
 
     def interrupt(self, why: Interruption) -> None:
@@ -145,16 +147,32 @@ class Changes:
         self._finish_if_due(run)
 
     def _keep_changeable(self, run: RunObject) -> None:
-        unsettled = [call for call in run["tools"] if call["state"] in ("running", "unknown")]
-        parts: list[Part] = [{"type": "tool", "call": call["call"]} for call in unsettled]
+        for call in run["tools"]:
+            if call["state"] in ("running", "unknown"):
+                self._open_calls[call["call"]] = call
+            else:
+                self._open_calls.pop(call["call"], None)
         self._changeable[self.id] = {
             **run,
             "input": None,
             "text": "",
-            "parts": [*parts, *_open_questions(run)],
+            "parts": [*_open_questions(run)],
             "milestones": [],
             "data": {},
-            "tools": unsettled,
+            "tools": [],
+        }
+
+    def _changeable_by(self, event: Event) -> dict[str, RunObject]:
+        """Of the calls, only the one that it names."""
+        if (call := self._open_calls.get(str(event.get("call")))) is None:
+            return self._changeable
+        run = self._changeable[self.id]
+        return {
+            self.id: {
+                **run,
+                "tools": [call],
+                "parts": [{"type": "tool", "call": call["call"]}, *run["parts"]],
+            }
         }
 
     def _finish_if_due(self, run: RunObject) -> None:
@@ -163,7 +181,9 @@ class Changes:
             self.is_over, self.ended = True, run
             self._translator.end(run)
         for question in _open_questions(run):
-            self.is_over = self._translator.pause(question, _call_in_question(question, run["tools"]))
+            self.is_over = self._translator.pause(
+                question, _call_in_question(question, self._open_calls.values())
+            )
 
     def _write(self, kind: Words, text: str) -> None:
         for start in range(0, len(text), _DELTA_CHARS):
@@ -266,7 +286,7 @@ def _open_questions(run: RunObject) -> list[QuestionPart]:
     return [part for part in run["parts"] if part["type"] == "question" and part["state"] == "open"]
 
 
-def _call_in_question(question: QuestionPart, calls: list[Call]) -> Call | None:
+def _call_in_question(question: QuestionPart, calls: Iterable[Call]) -> Call | None:
     """Only a sure match: an approval must never sit on another call than the one that it lets through."""
     details = question["details"] if isinstance(question["details"], dict) else {}
     named = [call for call in calls if call["state"] == "running" and call["tool"] == details.get("tool")]
