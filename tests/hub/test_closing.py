@@ -1,11 +1,12 @@
 import json
 
+from afterword.hub.connections import Close
 from afterword.hub.live import socket
 
 
 async def test_a_request_that_meets_a_goodbye_is_left_for_the_next_hub(clocked, user, monkeypatch):
     async def leave(connection, frame):
-        connection._close()
+        connection._close(Close.RECONNECT)
 
     monkeypatch.setitem(
         socket._OPS, "ping", leave

@@ -31,7 +31,7 @@ from afterword.store.upkeep import keep_up
 
 _INBOXES_EVERY = 1.0
 _CLOSES_PER_SECOND = 1000
-_LONGEST_GOODBYE = 10.0
+_LONGEST_GOODBYE, _LAST_ANSWERS = 10.0, 2.0
 log = structlog.get_logger()
 
 
@@ -141,3 +141,6 @@ async def _send_elsewhere(hub: Hub) -> None:
             if close in hub.connections.open:
                 close(Close.RECONNECT)
         await asyncio.sleep(step)
+    for _ in range(int(_LAST_ANSWERS / step)):  # a process that left first would cut off its own goodbyes
+        if hub.connections.open:
+            await asyncio.sleep(step)

@@ -2,6 +2,7 @@
 
 import asyncio
 import struct
+from abc import ABC, abstractmethod
 from functools import lru_cache
 from typing import Protocol
 
@@ -28,7 +29,7 @@ class Outlet(Protocol):
         """False if the reader is gone."""
 
 
-class TransportOutlet:
+class TransportOutlet(ABC):
     """Writes straight to the connection's transport, so a live event needs no task and no queue."""
 
     __slots__ = ("_limit", "_limits", "_transport")
@@ -37,6 +38,9 @@ class TransportOutlet:
         self._transport = transport
         self._limits = limits
         self._limit = limits.max_socket_buffer_bytes
+
+    @abstractmethod
+    def send(self, frame: bytes, epoch: str = "", seq: int = 0) -> bool: ...
 
     def write(self, data: bytes) -> bool:
         transport = self._transport

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import orjson
 import structlog
-from aiohttp import WSMessage, WSMsgType, web
+from aiohttp import web
 
 from afterword.core.errors import Refused
 from afterword.core.wire import requests
@@ -20,35 +21,14 @@ from afterword.hub.hub import HUB, Hub
 from afterword.hub.live.outlet import JsonSocketOutlet, PackedSocketOutlet
 from afterword.hub.live.subscription import Subscription, position
 from afterword.hub.live.watch import Watch
+from afterword.hub.live.websocket import Socket, take_over
 from afterword.store import runs
 
 JSON, MSGPACK = "afterword.v1.json", "afterword.v1.msgpack"
 _HELLO_BYTES = 64 * 1024
-_PING, _PONG = b"\x89\x00", 0x8A
+_PING = b"\x89\x00"
 Frame = dict[str, Any]
 log = structlog.get_logger()
-
-
-async def open_socket(
-    request: web.Request, protocols: tuple[str, ...], *, pings_itself: bool = False
-) -> web.WebSocketResponse:
-    config = request.app[HUB].config
-    require_allowed_origin(request, config)
-    # A frame up to twice the limit is read and refused with `too_large`; a larger one closes the socket.
-    socket = web.WebSocketResponse(
-        protocols=protocols,
-        heartbeat=None if pings_itself else config.heartbeat,
-        autoping=not pings_itself,
-        compress=False,
-        max_msg_size=2 * config.max_frame_bytes,
-        timeout=2,
-    )
-    if not request.headers.get("Sec-WebSocket-Key", "").isascii() or not socket.can_prepare(request):
-        raise Refused("bad_request", "This route needs a WebSocket upgrade. Does a proxy strip it?")
-    await socket.prepare(request)
-    # The handshake's headers would stay for the socket's life.
-    socket.headers.clear()
-    return socket
 
 
 def parse_frame(hub: Hub, data: str | bytes, *, signed_in: bool, packed: bool = False) -> Frame:
@@ -58,50 +38,48 @@ def parse_frame(hub: Hub, data: str | bytes, *, signed_in: bool, packed: bool = 
     return parse_object(data, hub.config.max_nesting, packed=packed)
 
 
-async def serve_socket(request: web.Request) -> web.WebSocketResponse:
-    socket = await open_socket(request, (JSON, MSGPACK), pings_itself=True)
-    if request.transport is None:
-        return socket
-    connection = _Connection(request.app[HUB], socket, request.transport)
-    try:
-        while await connection.take(await socket.receive()):
-            pass
-    finally:
-        await connection.release()
-    return socket
+async def serve_socket(request: web.Request) -> web.StreamResponse:
+    require_allowed_origin(request, request.app[HUB].config)
+    take_over(request, (JSON, MSGPACK), partial(_Connection, request.app[HUB]))
 
 
-class _Connection:
-    __slots__ = (
-        "_alarm", "_busy", "_caller", "_closes_at", "_closing", "_following", "_hub", "_outlet", "_owes_pong", "_socket"
-    )  # fmt: skip
+class _Connection(Socket):
+    __slots__ = ("_alarm", "_caller", "_closes_at", "_following", "_hub", "_owes_pong")
 
-    def __init__(self, hub: Hub, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
+    def __init__(self, hub: Hub, transport: asyncio.Transport, subprotocol: str | None) -> None:
+        outlet = PackedSocketOutlet if subprotocol == MSGPACK else JsonSocketOutlet
+        # A frame up to twice the limit is read and refused with `too_large`; a larger one closes the socket.
+        super().__init__(transport, outlet(transport, hub.config), 2 * hub.config.max_frame_bytes)
         self._hub = hub
-        self._socket = socket
-        outlet = PackedSocketOutlet if socket.ws_protocol == MSGPACK else JsonSocketOutlet
-        self._outlet = outlet(transport, hub.config)
         self._caller: Caller | None = None
         self._following: dict[str, Subscription | Watch] = {}
-        self._closing: asyncio.Task[bool] | None = None
         self._closes_at = time.time() + hub.config.hello_timeout
-        self._owes_pong = self._busy = False
+        self._owes_pong = False
         self._alarm = 0
         self._sleep()
         hub.connections.hold(self._close)
 
-    async def release(self) -> None:
+    def on_heard(self) -> None:
+        if self._owes_pong:
+            self._owes_pong = False
+            self._sleep()
+
+    def on_closing(self) -> None:
+        self._hub.alarms.cancel(self, self._alarm)
+        for session in list(self._following):
+            self._leave(session)
+        if self._caller is not None:
+            self._hub.feeds.disconnect(self._caller.user, self._outlet)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
         self._hub.connections.let_go(self._close)
-        self._close_output()
-        self._outlet.let_go()
-        if self._closing is not None:
-            await self._closing
 
     def wake(self) -> None:
         if time.time() >= self._closes_at:
             return self._close(Close.NO_HELLO if self._caller is None else Close.TOKEN_EXPIRED)
         # No pong can be seen during a request, or from a reader that is behind: STALL_TIMEOUT covers that one.
-        can_answer = not self._busy and not self._outlet.is_behind
+        can_answer = not self.is_busy and not self._outlet.is_behind
         if self._owes_pong and can_answer:
             return self._outlet.abort()
         self._owes_pong = can_answer
@@ -109,30 +87,11 @@ class _Connection:
             self._outlet.write(_PING)
         return self._sleep()
 
-    async def take(self, message: WSMessage) -> bool:
-        """False once the socket is closing."""
-        if self._closing is not None:
-            return False  # its client will ask again, on its next socket
-        if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
-            self._busy = True
-            await self._handle(message.data)
-            self._busy = False
-        elif message.type is WSMsgType.PING:
-            self._outlet.write(bytes((_PONG, len(message.data))) + message.data)
-        elif message.type is not WSMsgType.PONG:
-            return False
-        # Reading no further is what bounds the replies owed to a client that doesn't read.
-        await self._outlet.drain()
-        if self._owes_pong:
-            self._owes_pong = False
-            self._sleep()
-        return True
-
-    async def _handle(self, data: str | bytes) -> None:
+    async def handle(self, message: str | bytes) -> None:
         request_id = None
         try:
-            packed = isinstance(data, bytes) and self._socket.ws_protocol == MSGPACK
-            frame = parse_frame(self._hub, data, signed_in=self._caller is not None, packed=packed)
+            packed = isinstance(message, bytes) and isinstance(self._outlet, PackedSocketOutlet)
+            frame = parse_frame(self._hub, message, signed_in=self._caller is not None, packed=packed)
             request_id, op = frame.get("id"), frame.get("op")
             if not isinstance(op, str) or op not in _OPS:
                 raise Refused("bad_request", f"Unknown op {str(op)[:40]!r}. The ops are: {', '.join(_OPS)}.")
@@ -159,15 +118,13 @@ class _Connection:
             bad_token = Close.TOKEN_EXPIRED if isinstance(refusal, TokenExpired) else Close.BAD_TOKEN
             self._close(Close.TOO_MANY_SOCKETS if refusal.code == "rate_limited" else bad_token)
             return None
-        if self._closing is not None:
-            return None
-        if self._caller is None:
-            feeds.connect(caller.user, self._outlet)
-        elif self._caller.user != caller.user:
+        if self._caller and self._caller.user != caller.user:
             raise Refused("forbidden", "A socket can't change its user.")
-        self._caller = caller
-        self._hub.connections.hold(self._close, caller)
-        self._closes_at = caller.expires_at
+        if self.is_open:
+            self._hub.connections.hold(self._close, caller)
+            if self._caller is None:
+                feeds.connect(caller.user, self._outlet)
+        self._caller, self._closes_at = caller, caller.expires_at
         self._sleep()
         return {"user": caller.user, "heartbeat": self._hub.config.heartbeat}
 
@@ -182,7 +139,7 @@ class _Connection:
         except BaseException:
             subscription.close()
             raise
-        if self._closing is not None:
+        if not self.is_open:
             return subscription.close()
         self._leave(wish.session)
         self._following[wish.session] = subscription
@@ -197,7 +154,7 @@ class _Connection:
         new = validate(requests.Submit, frame)
         assert self._caller is not None
         accepted = await self._hub.submit(self._caller, new.session, new, watched=True)
-        if accepted.needs_presence and new.session not in self._following and self._closing is None:
+        if accepted.needs_presence and new.session not in self._following and self.is_open:
             self._following[new.session] = Watch(self._hub.feeds, self._user, new.session)
             for session in self._watched()[: -self._hub.config.max_active_runs]:
                 self._leave(session)
@@ -238,12 +195,12 @@ class _Connection:
         """Until the next ping, the time for its pong, or the time to close, whichever comes first."""
         alarms, heartbeat = self._hub.alarms, self._hub.config.heartbeat
         alarms.cancel(self, self._alarm)
-        if self._closing is None:
+        if self.is_open:
             after = heartbeat / 2 if self._owes_pong else heartbeat
             self._alarm = alarms.set(self, min(after, self._closes_at - time.time()))
 
     def _reply(self, request_id: Any, **fields: Any) -> None:
-        if not self._socket.closed:
+        if self.is_open:
             self._outlet.send(orjson.dumps({"id": request_id, **fields}))
 
     def _watched(self) -> list[str]:
@@ -254,19 +211,8 @@ class _Connection:
         if following := self._following.pop(session, None):
             following.close()
 
-    def _close(self, code: Close = Close.RECONNECT) -> None:
-        if self._closing is None:
-            self._close_output()
-            reason = code.name.lower().replace("_", " ").encode()
-            self._closing = asyncio.create_task(self._socket.close(code=code, message=reason, drain=False))
-
-    def _close_output(self) -> None:
-        self._hub.alarms.cancel(self, self._alarm)
-        for session in list(self._following):
-            self._leave(session)
-        if self._caller is not None:
-            self._hub.feeds.disconnect(self._caller.user, self._outlet)
-            self._caller = None
+    def _close(self, code: Close) -> None:
+        self.close(code, code.name.lower().replace("_", " "))
 
 
 _OPS: dict[str, Callable[[_Connection, Frame], Awaitable[Frame | None]]] = {

@@ -18,9 +18,11 @@ from afterword.core.wire.requests import Name, Request, SessionName, validate
 from afterword.hub.auth import Caller
 from afterword.hub.connections import Close
 from afterword.hub.http.api import Routes, authenticate
+from afterword.hub.http.origins import require_allowed_origin
 from afterword.hub.hub import Hub
 from afterword.hub.live.outlet import JsonSocketOutlet
-from afterword.hub.live.socket import open_socket, parse_frame
+from afterword.hub.live.socket import parse_frame
+from afterword.hub.live.websocket import needs_upgrade
 from afterword.hub.protocols.ai_sdk import ChatRequest
 from afterword.hub.protocols.ai_sdk_chunks import Chunks
 from afterword.hub.protocols.chats import Chat, Options, Place
@@ -60,7 +62,13 @@ class _Reading:
 
 @routes("GET", "/ai-sdk/{agent}/ws", "anyone")
 async def ai_sdk_socket(request: web.Request, hub: Hub, agent: str) -> web.StreamResponse:
-    socket = await open_socket(request, ())
+    require_allowed_origin(request, hub.config)
+    socket = web.WebSocketResponse(
+        heartbeat=hub.config.heartbeat, compress=False, max_msg_size=2 * hub.config.max_frame_bytes, timeout=2
+    )
+    if not request.headers.get("Sec-WebSocket-Key", "").isascii() or not socket.can_prepare(request):
+        raise needs_upgrade()
+    await socket.prepare(request)
     if request.transport is None:
         return socket
     connection = _Connection(request, hub, agent, socket, JsonSocketOutlet(request.transport, hub.config))
