@@ -63,7 +63,14 @@ local function trim(upto)
   call('HSET', head_key, 'noted_place', epoch .. '-' .. text(top), 'noted_version', text(version))
 end
 
-if step == 'look' then return exists and reply('ok') or { 'missing' } end
+-- A writer publishes straight to the hubs that follow. A new one stops it, so that it learns of that hub.
+if step == 'look' then
+  if not exists then return { 'missing' } end
+  if ARGV[3] and call('HSETNX', head_key, '@' .. ARGV[3], 1) == 1 and has_writers and top < (seq + 1) * 1000 then
+    add(entry(0, '0 -', ''), 0)
+  end
+  return reply('ok')
+end
 
 -- Unless someone else has done so, or has brought it on, since the caller looked.
 if step == 'begin' then
@@ -82,7 +89,11 @@ if step == 'write' then
   local value = entry(count, ARGV[6], ARGV[7])
   add(value, count)
   publish(value)
-  return reply('ok')
+  local hubs = reply('ok')
+  for _, field in ipairs(call('HKEYS', head_key)) do
+    if field:sub(1, 1) == '@' then hubs[#hubs + 1] = field:sub(2) end
+  end
+  return hubs
 end
 
 -- step == 'change'

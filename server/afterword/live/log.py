@@ -13,11 +13,10 @@ import asyncio
 import hashlib
 import math
 import secrets
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -29,7 +28,7 @@ from afterword.live.redis import Lane, Redis, checked
 UNKNOWN_EPOCH = "?"
 
 _SCRIPT = files("afterword.live").joinpath("log.lua").read_text()
-_PLACES = 1000
+PLACES = 1000
 _PAGE_ENTRIES, _PAGE_BYTES = 32, 256 * 1024
 # A change that is committed but not yet in the log may only be slow. After these, its process is taken for dead.
 _PAUSES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.3, 0)
@@ -42,6 +41,8 @@ class Head(NamedTuple):
     """The version at which this epoch began."""
     place: int
     seq: int
+    hubs: Sequence[bytes] = ()
+    """Those that follow it, if a writer has asked."""
 
 
 class Entry(NamedTuple):
@@ -83,32 +84,12 @@ class Committed:
     """The version after which writers have events that only the log holds. None if there is no writer."""
 
 
-@dataclass(slots=True)
-class Pen:
-    """Where a writer stands in a log."""
-
-    conversation: str
-    token: str
-    epoch: str
-    checked: int
-    """The version at which the database last said that the lease is this writer's."""
-    version: int
-    """The log's, as last heard."""
-    seq: int | None = None
-    """The last, unless someone else may have written since."""
-    connected_at: float = 0
-    """Of the link that `seq` was heard on. After a reconnect, the log may be an older one."""
-
-
-Written = Literal["ok", "missing", "fenced", "unknown"]
-
-
 class Logs:
     def __init__(self, redis: Redis, retention: float) -> None:
         self._redis = redis
         self._retention = math.ceil(retention * 1000)
         self._scripts = {lane.base: _Script(lane) for lane in redis.lanes}
-        self._writing: set[asyncio.Task[None]] = set()
+        self._erasing: set[asyncio.Task[None]] = set()
 
     def channel(self, digest: str) -> tuple[Lane, bytes]:
         """Of a conversation, or of a user."""
@@ -124,11 +105,16 @@ class Logs:
         lane, channel = self.channel(conversation)
         return bool(checked(await lane.commands.call(("PUBSUB", "SHARDNUMSUB", channel)))[0][1])
 
-    async def look(self, conversation: str) -> Head | None:
-        return (await self._step(conversation, "look"))[1]
+    async def look(self, conversation: str, hub: str | None = None) -> Head | None:
+        """With a hub's name, that hub gets the writers' batches from now on, for as long as this epoch lasts."""
+        return (await self.step(conversation, "look", *([hub] if hub else [])))[1]
+
+    def unfollow(self, conversation: str, hub: str) -> None:
+        lane, key = self.channel(conversation)
+        lane.commands.send([("HDEL", key + b":head", f"@{hub}")])
 
     async def begin_again(self, conversation: str, version: int, found: Head | None) -> Head:
-        _, head = await self._step(conversation, "begin", version, *(found[:2] if found else ("", 0)))
+        _, head = await self.step(conversation, "begin", version, *(found[:2] if found else ("", 0)))
         assert head is not None
         return head
 
@@ -151,7 +137,7 @@ class Logs:
         for pause in _PAUSES:
             order = change.previous, change.version, change.relies_on, int(not pause)
             flags = int(change.is_fence), int(has_writers)
-            outcome, head = await self._step(
+            outcome, head = await self.step(
                 change.conversation, "change", *order, *flags, *events, cut, self._retention
             )
             if outcome != "gap":
@@ -172,50 +158,15 @@ class Logs:
                 ("UNLINK", key + b":head", key + b":log"), ("SPUBLISH", key, "- 1 0 0 0 -\n")
             )
         except Refused:
-            self._writing.add(task := asyncio.create_task(later()))
-            task.add_done_callback(self._writing.discard)
-
-    def write(self, pen: Pen, batch: int, bodies: list[bytes], then: Callable[[Written], None]) -> None:
-        """A writer sends its next batch only after `then`, which is what leaves no gap."""
-        lane, key = self.channel(pen.conversation)
-        size, lines, seq = len(bodies), b"\n".join(bodies), pen.seq
-
-        async def by_script() -> None:
-            outcome: Written = "unknown"
-            with suppress(Refused):
-                arguments = pen.epoch, pen.checked, size, f"{batch} {pen.token}", lines
-                outcome, head = await self._step(pen.conversation, "write", *arguments)
-                if head and outcome == "ok":
-                    pen.version, pen.seq = head.version, head.seq
-            then(outcome)
-
-        def go_by_script() -> None:
-            self._writing.add(task := asyncio.create_task(by_script()))
-            task.add_done_callback(self._writing.discard)
-
-        def publish(replies: list[Any] | None) -> None:
-            if replies is None:
-                then("unknown")
-            elif type(replies[0]) is bytes:
-                lane.commands.send([("SPUBLISH", key, b"%b %b" % (pen.epoch.encode(), value))])
-                pen.seq = (seq or 0) + size
-                then("ok")
-            else:
-                go_by_script()
-
-        if seq is None or pen.connected_at != lane.commands.up_since:
-            pen.connected_at = lane.commands.up_since
-            return go_by_script()
-        value = b"%d %d %d %d %b\n%b" % (seq + 1, size, pen.version, batch, pen.token.encode(), lines)
-        place = f"{pen.epoch}-{(seq + 1) * _PLACES}"
-        return lane.commands.send([("XADD", key + b":log", "NOMKSTREAM", place, "e", value)], publish)
+            self._erasing.add(task := asyncio.create_task(later()))
+            task.add_done_callback(self._erasing.discard)
 
     async def frames_after(self, conversation: str, head: Head, after: int) -> list[bytes] | None:
         """The next page, or None if the log doesn't have it."""
         if after >= head.seq:
             return [] if after == head.seq else None
         lane, key = self.channel(conversation)
-        start, stream = f"{head.epoch}-{(after + 2) * _PLACES - 1}", key + b":log"
+        start, stream = f"{head.epoch}-{(after + 2) * PLACES - 1}", key + b":log"
         pages = await lane.commands.call(
             ("XREVRANGE", stream, start, head.epoch, "COUNT", 1),
             ("XRANGE", stream, f"({start}", head.epoch, "COUNT", _PAGE_ENTRIES),
@@ -244,12 +195,15 @@ class Logs:
                 return
             end = f"({page[-1][0].decode()}"
 
-    async def _step(
+    async def step(
         self, conversation: str, step: str, *arguments: str | bytes | int
     ) -> tuple[Any, Head | None]:
         lane, key = self.channel(conversation)
         outcome, *head = await self._scripts[lane.base].call(key, step, arguments)
-        return outcome.decode(), Head(head[0].decode(), *head[1:]) if head else None
+        if not head:
+            return outcome.decode(), None
+        epoch, version, base, place, seq, *hubs = head
+        return outcome.decode(), Head(epoch.decode(), version, base, place, seq, hubs)
 
 
 class _Script:

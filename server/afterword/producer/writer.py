@@ -18,7 +18,8 @@ from afterword.core.rules.change import Change
 from afterword.core.rules.output import Notes
 from afterword.core.rules.records import Run
 from afterword.core.runs.journal import Start
-from afterword.live.log import UNKNOWN_EPOCH, Pen, Written
+from afterword.live.log import UNKNOWN_EPOCH
+from afterword.live.pen import Pen, Written
 from afterword.producer.buffer import BATCH_BYTES, Batch, Buffer
 from afterword.store import attempts
 from afterword.store.attempts import Answer, Held, Logged, Save, Stopped, Version
@@ -28,12 +29,16 @@ SAVE_EVERY = 3.0
 
 _SAVE_WITHOUT_PEN_EVERY = 0.25
 _BATCHES_PER_SAVE = 8
+# Saves that come due within this time share a transaction.
+_SAVING_TOGETHER = 0.25
 
 
 class Ticks(Protocol):
     def at_next_tick(self, writer: "Writer") -> None: ...
 
     def at_once(self, writer: "Writer") -> None: ...
+
+    def write(self, pen: Pen, batch: int, bodies: list[bytes]) -> None: ...
 
 
 class Writer(Buffer):
@@ -118,17 +123,20 @@ class Writer(Buffer):
             answer.set_result(found)
         return found is not None
 
+    def hurry(self) -> None:
+        self._at_once()
+
     def save_now(self) -> None:
         self._save_by(0)
 
     def send(self) -> None:
         """At a tick."""
-        if self._pen is None or self._sending or not self._store.logs or not (batch := self._next_batch()):
+        if self._pen is None or self._sending or not (batch := self._next_batch()):
             return self._advance()
         self._sending = batch
         if not batch.bodies:
             return self._on_written("ok")
-        return self._store.logs.write(self._pen, batch.number, batch.bodies, self._on_written)
+        return self._ticks.write(self._pen, batch.number, batch.bodies)
 
     def _at_next_tick(self) -> None:
         self._ticks.at_next_tick(self)
@@ -176,7 +184,10 @@ class Writer(Buffer):
             self.save_now()
         elif self._logged and self._due_at == math.inf:
             self._save_by(
-                min(self._loop.time() + SAVE_EVERY, self._saved_spoke_at + (self._quiet_for or math.inf))
+                min(
+                    (self._loop.time() + SAVE_EVERY) // _SAVING_TOGETHER * _SAVING_TOGETHER,
+                    self._saved_spoke_at + (self._quiet_for or math.inf),
+                )
             )
 
     def _save_by(self, at: float) -> None:
@@ -239,11 +250,13 @@ class Writer(Buffer):
         return save, sum(batch.size for batch in batches)
 
     async def _take_pen(self, version: Version) -> None:
-        if epoch := await asyncio.shield(version.epoch):
-            self._pen = Pen(self.hold.conversation, self.hold.token, epoch, version.number, version.number)
+        if (epoch := await asyncio.shield(version.epoch)) and (logs := self._store.logs):
+            self._pen = Pen(
+                logs, self.hold.conversation, self.hold.token, epoch, version.number, self._on_written
+            )
             self._relies_on = epoch
         self._awaits_pen = False
-        self.send()
+        self._at_once()
 
     async def _note_version(self, version: Version) -> None:
         if await asyncio.shield(version.epoch) == (self._pen and self._pen.epoch) and self._pen:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from afterword.core.errors import Refused
 from afterword.core.rules.records import standing_of
 from afterword.core.runs.journal import Start
+from afterword.live.pen import Pen, Pens
 from afterword.producer.writer import Writer
 from afterword.store import attempts, recovery
 from afterword.store.alarm import Alarm, each, guarded
@@ -27,6 +28,7 @@ class Writers:
         self._at_tick: dict[Writer, None] = {}
         self._at_once: dict[Writer, None] = {}
         self._tick_at = 0.0
+        self._pens = Pens(store.logs) if store.logs else None
         self._alarm = Alarm(store)
         self._looking: set[asyncio.Task[None]] = set()
 
@@ -54,6 +56,10 @@ class Writers:
             self._loop.call_soon(self._send_now)
         self._at_once[writer] = None
 
+    def write(self, pen: Pen, batch: int, bodies: list[bytes]) -> None:
+        assert self._pens
+        self._pens.write(pen, batch, bodies)
+
     def wake(self, run: str) -> None:
         if not run:
             self._alarm.set()
@@ -73,13 +79,17 @@ class Writers:
             max(self._tick_at, self._loop.time() - _TIMER_SLACK) + self._store.config.flush_interval
         )
         due, self._at_tick = self._at_tick, {}
-        for writer in due:
-            writer.send()
+        self._send(due)
 
     def _send_now(self) -> None:
         due, self._at_once = self._at_once, {}
+        self._send(due)
+
+    def _send(self, due: dict[Writer, None]) -> None:
         for writer in due:
             writer.send()
+        if self._pens:
+            self._pens.send()
 
     async def _look(self, writer: Writer) -> None:
         with suppress(Refused):

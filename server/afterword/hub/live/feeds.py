@@ -4,9 +4,12 @@ import asyncio
 from contextlib import suppress
 from typing import Protocol
 
+import msgpack
+
 from afterword.core.errors import Refused
 from afterword.hub.live.outlet import Outlet
 from afterword.live.log import Entry
+from afterword.live.pen import hub_channel
 from afterword.live.pubsub import Listener
 from afterword.store.alarm import guarded
 from afterword.store.inbox import missed_frames
@@ -87,6 +90,19 @@ class Feeds:
         self._repairs: dict[str, asyncio.Task[None]] = {}
         self._resuming: tuple[list[str], asyncio.Task[dict[str, int]]] | None = None
         self._reading = asyncio.Lock()
+        for lane in store.redis.lanes:
+            lane.subscriber.listen(hub_channel(lane, store.process.encode()), self)
+
+    def hear(self, message: bytes) -> None:
+        """A worker's tick."""
+        sessions = self.sessions
+        for id, epoch, first, frames in msgpack.unpackb(message):
+            if feed := sessions.get(id):
+                for follower in feed.followers:
+                    follower.offer(epoch, first, frames)
+
+    def missed(self) -> None:
+        """Each feed is told for itself."""
 
     def follow(self, user: str, session: str, follower: Follower) -> SessionFeed:
         """Await `confirm` before the first read of the log, so that nothing falls between the two."""
@@ -127,6 +143,7 @@ class Feeds:
             del self.sessions[feed.id]
             self.unchecked.discard(feed.id)
             self._leave(feed.id)
+            self.logs.unfollow(feed.id, self.store.process)
 
     def connect(self, user: str, outlet: Outlet) -> None:
         if (feed := self.users.get(user)) is None:

@@ -119,7 +119,8 @@ class Subscription:
 
     async def _read_log(self) -> LogPage | None:
         logs, id, known = self._feeds.logs, self._feed.id, self._feed.version
-        if (head := await logs.look(id)) is None or head.epoch != self.epoch or head.version < known:
+        head = await logs.look(id, self._feeds.store.process)
+        if head is None or head.epoch != self.epoch or head.version < known:
             self._outdated = True
             return None
         frames = await logs.frames_after(id, head, self.seq)
@@ -140,7 +141,8 @@ class Subscription:
         self._outdated = self._outdated and self._doubt
         epoch, offered = self._offered or (self.epoch, 0)
         return (
-            epoch == self.epoch
+            isinstance(read, LogPage)  # only reading the log tells its writers of this hub
+            and epoch == self.epoch
             and self.seq >= max(last, offered)
             and not (self._doubt or self._outlet.is_behind)
         )

@@ -68,7 +68,7 @@ class Host(Confirmer):
 
     def add_record(self, number: int, record: bytes) -> None:
         self._writer.add_together([], Notes(records={number: record}), len(record))
-        self._writer.send()
+        self._writer.hurry()
 
     def drop_records(self, numbers: Iterable[int]) -> None:
         self._writer.add_together([], Notes(records=dict.fromkeys(numbers)))
