@@ -7,13 +7,14 @@ import json
 import resource
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import uvloop
 
 from .report import publish
-from .schedule import COMPARED, PARTS, TARGET_PARTS, TARGET_SYSTEMS, Options, Results, measure
-from .systems import KEPT, SYSTEMS
+from .schedule import COMPARED, PARTS, Options, Results, measure
+from .systems import KEPT, SYSTEMS, OtherCommit, install_commit
 from .table import render_table
 from .workload import Workload
 
@@ -26,9 +27,8 @@ def _parse() -> argparse.Namespace:
         "scripts/bench", description="Measures Afterword beside NATS and Socket.IO."
     )
     add = parser.add_argument
-    preset = parser.add_mutually_exclusive_group().add_argument
-    preset("--quick", action="store_true", help="only CPU and latency, in under three minutes")
-    preset("--targets", action="store_true", help="only what the targets need, in under six minutes")
+    add("--quick", action="store_true", help="only CPU and latency, in under three minutes")
+    add("--against", metavar="COMMIT", help="measure that commit of Afterword too, by turns")
     add("--json", action="store_true", help="print only CPU, latency and losses, as one object")
     add("--write", action="store_true", help="put the table and the chart into docs/performance.md")
     add("--only", nargs="*", choices=PARTS, help="parts to run; name none to show the figures that are kept")
@@ -42,16 +42,12 @@ def _parse() -> argparse.Namespace:
         help=f"the measured window; default: {Workload.seconds}, or 6 with --quick",
     )
     add("--warm-up", type=_positive, default=Workload.warm_up, help="seconds; default: %(default)s")
-    add(
-        "--repeats",
-        type=_positive,
-        help="turns in `cpu`, `crowd` and `runs`; default: 3, or 2 with --targets",
-    )
+    add("--repeats", type=_positive, default=3, help="turns for each system; default: %(default)s")
     add("--max-conversations", type=_positive, default=4000, help="where `rate` stops; default: %(default)s")
     add("--idle-sockets", type=_positive, default=10_000, help="default: %(default)s")
     add("--idle-seconds", type=_positive, help="default: one ping interval")
     add("--reconnects", type=_positive, default=5000, help="default: %(default)s")
-    add("--time-limit", type=_positive, default=1200, help="seconds for all parts; default: %(default)s")
+    add("--time-limit", type=_positive, default=1800, help="seconds for all parts; default: %(default)s")
     add("--results", type=Path, help="where the raw figures are kept; default: in .venv/bench")
     return parser.parse_args()
 
@@ -69,13 +65,17 @@ def main() -> int:
     gc.disable()  # a pause in the clients would count as latency; `measure` collects between readings
     seconds = args.seconds or (6 if args.quick else Workload.seconds)
     workload = Workload(args.conversations, args.rate, args.warm_up, seconds)
-    parts = ["cpu"] if args.quick else TARGET_PARTS if args.targets else PARTS
+    parts = ["cpu"] if args.quick else PARTS
+    systems = args.systems or list(COMPARED if args.quick else SYSTEMS)
+    if other := (args.against and install_commit(args.against)) or "":
+        SYSTEMS[other] = partial(OtherCommit, other)
     options = Options(
         parts=parts if args.only is None else args.only,
-        systems=args.systems or list(COMPARED if args.quick else TARGET_SYSTEMS if args.targets else SYSTEMS),
+        systems=[*systems, other] if other else systems,
+        other_commit=other,
         workload=workload,
         crowd=replace(workload, conversations=args.crowd),
-        repeats=args.repeats or (2 if args.targets else 3),
+        repeats=args.repeats,
         max_conversations=args.max_conversations,
         idle_sockets=args.idle_sockets,
         idle_seconds=args.idle_seconds,
@@ -92,7 +92,7 @@ def main() -> int:
         readings = {name: results.figures.get(f"cpu/{name}", {}) for name in args.systems or COMPARED}
         print(json.dumps({name: {key: it.get(key) for key in _JSON_FIELDS} for name, it in readings.items()}))
     else:
-        print(render_table(results.figures), f"The raw figures are in {results.path}.", sep="\n\n")
+        print(render_table(results.figures, other), f"The raw figures are in {results.path}.", sep="\n\n")
     if args.write:
         publish(results.figures, _DOCS)
     return 0 if succeeded else 1

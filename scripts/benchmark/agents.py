@@ -1,4 +1,4 @@
-"""The app that Afterword's worker runs. It must also load on the baseline commit."""
+"""The app that Afterword's worker runs. It must also load on the commits that it is compared with."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -47,3 +47,9 @@ async def whole(run: Run) -> AsyncIterator[str]:
     await look_up(run.input)
     for _ in range(ANSWER_TOKENS):
         yield await anext(tokens)
+
+
+@app.agent
+async def calls(run: Run) -> str:
+    await asyncio.gather(*(look_up(number) for number in range(int(run.input))))
+    return INSTANT_ANSWER

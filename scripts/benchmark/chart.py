@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from .figures import Results, number
 from .table import streamed
-from .targets import Results, number
 
 _WIDTH, _TOP, _ROW = 880, 62, 38
 _CPU_LEFT, _LATENCY_LEFT, _BAR = 160, 540, 230

@@ -81,12 +81,12 @@ class AfterwordClient(Client):
     def __init__(self, port: int, number: int, secret: str) -> None:
         super().__init__(port, number)
         self.user = f"user-{number}"
-        self._token = jwt.encode({"sub": self.user, "exp": int(time.time()) + 3600}, secret, "HS256")
+        self.token = jwt.encode({"sub": self.user, "exp": int(time.time()) + 3600}, secret, "HS256")
         self._epoch = ""
 
     async def join(self, **cursor: object) -> None:
         self.wire, self._read = await Wire.open(self.port, "/v1/ws"), 0
-        await self._request("hello", token=self._token)
+        await self._request("hello", token=self.token)
         self._epoch = (await self._request("subscribe", session=self.session, **cursor))["epoch"]
 
     async def resume(self) -> None:

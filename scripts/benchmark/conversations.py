@@ -2,22 +2,19 @@
 
 import asyncio
 import random
-import sqlite3
-import tempfile
 import time
-from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from .agents import ANSWER_TOKENS, INSTANT_ANSWER, REASONING_TOKENS
 from .clients import AfterwordClient
-from .processes import sleep_until, until
+from .processes import sleep_until
 from .reading import HELD_UNDER_MS, Figures
-from .systems import SYSTEMS, Afterword, running
+from .systems import SYSTEMS, running
 from .tally import count_lost, percentiles_ms
 from .workload import Plan, Workload
 
 _ASK_EVERY = 2
+_SETTLING = 3
 # A real model is silent for a while too. Tokens that came due before their run began would be merged for free.
 _FIRST_TOKEN_AFTER = 0.1
 
@@ -35,9 +32,8 @@ async def run_cost(name: str, workload: Workload) -> Figures:
         costs = {role: 1000 * (cpu - upkeep[role] * seconds) / len(delays) for role, cpu in used.items()}
         answers = [INSTANT_ANSWER] * (1 + rounds)
         return {
-            "ms_per_run": sum(costs.values()),
-            **{f"{role}_ms_per_run": cost for role, cost in costs.items()},
-            "runs_per_s": workload.conversations / _ASK_EVERY,
+            "ms": sum(costs.values()),
+            **{f"{role}_ms": cost for role, cost in costs.items()},
             "lost": sum(count_lost(answers, client.pieces()) for client in system.clients),
             "saturated": percentiles_ms(delays, 99)[0] >= HELD_UNDER_MS,
         }
@@ -56,33 +52,44 @@ async def _ask_in_rounds(clients: list[AfterwordClient], rounds: int) -> list[fl
     return delays
 
 
-async def whole_conversations(workload: Workload) -> Figures:
-    """From the first question until every run is seen, archived, and trimmed from its log."""
+async def run_rate(name: str, workload: Workload) -> Figures:
+    """Every conversation asks again as soon as it has its answer."""
+    async with running(SYSTEMS[name](), workload) as system:
+        opens_at = time.monotonic() + workload.warm_up
+        closes_at, ended = opens_at + workload.seconds, list[float]()
+
+        async def ask(client: AfterwordClient) -> int:
+            answers = []
+            while time.monotonic() < closes_at:
+                ended.append(await client.arrival("run.ended", await client.submit("instant")))
+                answers.append(INSTANT_ANSWER)
+            return count_lost(answers, client.pieces())
+
+        lost = sum(await asyncio.gather(*map(ask, system.clients)))
+        return {
+            "runs_per_s": sum(opens_at <= at < closes_at for at in ended) / workload.seconds,
+            "lost": lost,
+        }
+
+
+async def whole_conversations(name: str, workload: Workload) -> Figures:
+    """From the first question until every run is seen, and what follows from that has had time to be stored."""
     workload = replace(workload, tokens=REASONING_TOKENS + ANSWER_TOKENS)
     plan = Plan(workload)
-    with tempfile.TemporaryDirectory(prefix="afterword-bench-") as folder:
-        database = Path(folder, "history.db")
-
-        async def is_archived() -> bool:
-            with closing(sqlite3.connect(database)) as connection:
-                [(count,)] = connection.execute("SELECT count(*) FROM afterword_runs WHERE seen")
-            return bool(count == workload.conversations)
-
-        async with running(Afterword(database_url=f"sqlite:///{database}"), workload) as system:
-            await system.load(plan)
-            before, start_at = system.cpu(), time.monotonic() + _FIRST_TOKEN_AFTER
-            asked_at = [start_at + due[0] / 1000 - _FIRST_TOKEN_AFTER for due in plan.due]
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(system.play(start_at))
-                for client, at in zip(system.clients, asked_at, strict=True):
-                    tasks.create_task(_converse(client, at))
-            await until(is_archived, "the runs to be archived")
-            await system.folding.finish(system.clients)
-            used = system.cpu_since(before)
+    async with running(SYSTEMS[name](), workload) as system:
+        await system.load(plan)
+        before, start_at = system.cpu(), time.monotonic() + _FIRST_TOKEN_AFTER
+        asked_at = [start_at + due[0] / 1000 - _FIRST_TOKEN_AFTER for due in plan.due]
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(system.play(start_at))
+            for client, at in zip(system.clients, asked_at, strict=True):
+                tasks.create_task(_converse(client, at))
+        await asyncio.sleep(_SETTLING)
+        used = system.cpu_since(before)
     costs = {role: 1000 * cpu / workload.conversations for role, cpu in used.items()}
     return {
-        **{f"{role}_ms_per_conversation": cost for role, cost in costs.items()},
-        "cpu_us_per_token": 1000 * (costs["hub"] + costs["redis"]) / workload.tokens,
+        "ms": sum(costs.values()),
+        **{f"{role}_ms": cost for role, cost in costs.items()},
         "lost": sum(_lost(client, it) for client, it in zip(system.clients, plan.tokens, strict=True)),
     }
 

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import random
+import secrets
 import statistics
 import sys
 import time
@@ -15,11 +16,10 @@ from aiohttp import web
 
 from afterword.core.config import Config
 from afterword.core.runs.submission import Submission
-from afterword.core.text.texts import Texts
-from afterword.store.admin.registry import find_agent
-from afterword.store.redis.store import open_store
-from afterword.store.runs.lifecycle import Runs
-from afterword.store.sessions.log import read_run
+from afterword.store import runs as lifecycle
+from afterword.store.opening import open_store
+from afterword.store.reading import read_run
+from afterword.store.store import Store
 
 from .processes import free_port, until
 from .systems import Afterword
@@ -27,35 +27,30 @@ from .workload import Workload
 
 _TOKENS = 500
 _AT_ONCE = 20
-_FOLD_EVERY = Config().log_retention / 4
+_ENDED, _ASKED = "ended_at IS NOT NULL", "asked_at IS NOT NULL"
 
 
 class Deployment(Afterword):
     app = "benchmark.durable_agents:app"
-    runs: Runs
+    store: Store
 
     async def submit(self, agent: str, count: int) -> list[tuple[str, str]]:
         """Each run has a user and a session of its own. Gives the runs and their users."""
-        spec, users = await find_agent(self.runs.store, agent), [f"{agent}-{n}" for n in range(count)]
-        asked = (Submission(user=user, session="s", agent=agent) for user in users)
-        return [((await self.runs.submit(it, spec)).run, it.user) for it in asked]
+        asked = (Submission(user=secrets.token_hex(8), session="s", agent=agent) for _ in range(count))
+        return [((await lifecycle.submit(self.store, it)).run, it.user) for it in asked]
 
-    async def reach(self, runs: list[tuple[str, str]], field: str) -> None:
-        """Waits until each run's record has this field."""
-        store, left = self.runs.store, [run for run, _ in runs]
+    async def reach(self, runs: list[tuple[str, str]], condition: str) -> None:
+        async def all_meet_it() -> bool:
+            sql = f"SELECT count(*) FROM afterword_run WHERE id = ANY($1) AND {condition}"
+            return bool((await self.store.database.fetch(sql, [run for run, _ in runs]))[0][0] == len(runs))
 
-        async def all_have_it() -> bool:
-            while left and await store.client.hexists(store.keys.run(left[-1]), field):
-                left.pop()
-            return not left
-
-        await until(all_have_it, f"the runs to have {field}", timeout=300)
+        await until(all_meet_it, condition, timeout=300)
 
     async def idle_share(self, seconds: float) -> float:
-        """Of a core, for Redis."""
+        """Of a core, for all processes."""
         before = self.cpu()
         await asyncio.sleep(seconds)
-        return self.cpu_since(before)["redis"] / seconds
+        return sum(self.cpu_since(before).values()) / seconds
 
 
 @asynccontextmanager
@@ -64,8 +59,8 @@ async def deployed(model_url: str = "http://127.0.0.1:1") -> AsyncIterator[Deplo
     system.environment = {"MODEL_URL": model_url}
     async with system.stack:
         await system.start(Workload(conversations=1))
-        config = Config.model_validate({"redis_url": system.redis_url})
-        system.runs = Runs(await system.stack.enter_async_context(open_store(config)), Texts.load(), None)
+        config = Config.model_validate({"redis_url": system.redis_url, "database_url": system.database_url})
+        system.store = await system.stack.enter_async_context(open_store(config))
         yield system
 
 
@@ -93,10 +88,10 @@ async def recording(repeats: int) -> None:
         for _ in range(repeats + 1):
             for kind, readings in costs.items():
                 before = system.cpu()
-                await system.reach(runs := await system.submit(f"{kind}_call", _AT_ONCE), "ended_at")
+                await system.reach(runs := await system.submit(f"{kind}_call", _AT_ONCE), _ENDED)
                 readings.append(1000 * system.cpu_since(before)["producer"] / _AT_ONCE)
                 for run, _ in runs:
-                    if len((await read_run(system.runs.store, run, None))["text"]) != 5 * _TOKENS:
+                    if len((await read_run(system.store, run, None))["text"]) != 5 * _TOKENS:
                         sys.exit("An answer did not arrive whole.")
     await runner.cleanup()
     plain, durable = (readings[1:] for readings in costs.values())  # the first warms up
@@ -110,23 +105,23 @@ async def recording(repeats: int) -> None:
 
 async def waiting(kind: str, count: int, seconds: float) -> None:
     async with deployed() as system:
-        worker, field = system.processes["producer"], "parked" if kind == "durable" else "question"
+        worker = system.processes["producer"]
+        waits = f"{_ASKED} AND process IS NULL" if kind == "durable" else _ASKED
         idle = await system.idle_share(seconds / 2)
         resident, runs = [], []
         for _ in range(2):  # the first half also brings the heap to the size that a burst needs
-            await system.reach(half := await system.submit(f"{kind}_ask", count // 2), field)
+            await system.reach(half := await system.submit(f"{kind}_ask", count // 2), waits)
             await asyncio.sleep(1)
             resident.append(worker.resident_bytes())
             runs += half
-        await asyncio.sleep(_FOLD_EVERY)  # the first fold of each log is a cost of asking, not of waiting
         share, delays = await system.idle_share(seconds), []
         for run, user in runs[:20]:
             answered_at = time.monotonic()
-            await system.runs.answer(run, user, "q1", "Yes.")
-            await system.reach([(run, user)], "ended_at")
+            await lifecycle.answer(system.store, run, user, "q1", "Yes.")
+            await system.reach([(run, user)], _ENDED)
             delays.append(time.monotonic() - answered_at)
     print(
-        f"{count:,} waiting {kind} runs: {share:.2%} of Redis's core ({idle:.2%} with none), "
+        f"{count:,} waiting {kind} runs: {share:.2%} of a core ({idle:.2%} with none), "
         f"{(resident[1] - resident[0]) / (count / 2):,.0f} B of worker memory each, "
         f"at most {max(delays):.2f} s from an answer to the end"
     )
@@ -141,9 +136,7 @@ async def main() -> None:
     parser.add_argument(
         "--waiting", type=int, default=2000, help="that are not durable; default: %(default)s"
     )
-    parser.add_argument(
-        "--seconds", type=float, default=_FOLD_EVERY, help="the idle window; default: %(default)s"
-    )
+    parser.add_argument("--seconds", type=float, default=20, help="the idle window; default: %(default)s")
     args = parser.parse_args()
     await recording(args.repeats)
     await waiting("durable", args.parked, args.seconds)

@@ -3,19 +3,21 @@
 import asyncio
 import math
 import random
+import statistics
 import time
 from dataclasses import replace
+
+import aiohttp
 
 from .clients import AfterwordClient
 from .processes import sleep_until
 from .reading import Figures, drain, emitted_tokens, take_reading
-from .systems import SYSTEMS, Afterword, running
+from .systems import SERVER_ROLES, SYSTEMS, Afterword, running
 from .tally import arrival_times, count_lost, percentiles_ms
 from .workload import Plan, Workload
 
 _MOST_STEPS = 6
 _PRECISION = 1.1
-_STORED_TOKENS = 500
 
 
 async def stream(name: str, workload: Workload, patience: float = 20) -> Figures:
@@ -62,12 +64,12 @@ async def idle_sockets(name: str, count: int, seconds: float | None) -> Figures:
             "sockets": count,
             "kib_per_socket": sum(kib.values()),
             **{f"{role}_kib_per_socket": value for role, value in kib.items()},
-            "cpu_percent": 100 * (used["hub"] + used["redis"]) / seconds,
+            "cpu_percent": 100 * sum(used[role] for role in SERVER_ROLES) / seconds,
         }
 
 
-async def submit_idle(seconds: float) -> Figures:
-    async with running(Afterword(), Workload(conversations=1)) as system:
+async def submit_idle(name: str, seconds: float) -> Figures:
+    async with running(SYSTEMS[name](), Workload(conversations=1)) as system:
         await _ask_repeatedly(system.clients[0], 0.3)
         return await _ask_repeatedly(system.clients[0], seconds)
 
@@ -92,8 +94,8 @@ async def _ask_repeatedly(client: AfterwordClient, seconds: float) -> Figures:
         await asyncio.sleep(chance.uniform(0.005, 0.03))  # out of step with the worker's tick
     return {
         "runs": len(acks),
-        "ack_ms": percentiles_ms(acks, 50, 99),
-        "text_ms": percentiles_ms(texts, 50, 99),
+        **dict(zip(("ack_p50_ms", "ack_p99_ms"), percentiles_ms(acks, 50, 99), strict=True)),
+        **dict(zip(("text_p50_ms", "text_p99_ms"), percentiles_ms(texts, 50, 99), strict=True)),
     }
 
 
@@ -131,28 +133,30 @@ async def reconnect(count: int) -> Figures:
         }
 
 
-async def stored_size(conversations: int) -> Figures:
-    """Each user's first run also brings the user's and the session's keys, so a second run is weighed too."""
-    workload = Workload(conversations, rate=_STORED_TOKENS / 2, warm_up=0, seconds=2)
-    plan = Plan(workload)
-    async with running(Afterword(), workload) as system:
-        figures: Figures = {}
-        for which in ("first", "later"):
-            before = await system.folding.stored_bytes()
-            starts = [len(client.wire.frames) for client in system.clients]
-            await system.prepare(plan)
-            emitted = emitted_tokens(plan, await system.play(time.monotonic()))
-            for client, start, tokens in zip(system.clients, starts, emitted, strict=True):
-                await client.arrival("run.ended", start)
-                if count_lost(tokens, client.pieces()):
-                    raise RuntimeError("an answer did not arrive whole")
-                client.forget_text()
-            await system.folding.finish(system.clients)
-            figures[which] = {
-                "bytes": (await system.folding.stored_bytes() - before) / conversations,
-                "text_bytes": sum(len(token) for tokens in emitted for token in tokens) / conversations,
+async def parallel_calls(protocol: str, count: int) -> Figures:
+    """The hub's CPU for a run of that many tool calls, read through an adapter."""
+    async with running(Afterword(), Workload(conversations=1)) as system, aiohttp.ClientSession() as http:
+        [client], costs = system.clients, []
+        for turn in ("warm", "a", "b", "c"):
+            message = {
+                "id": turn,
+                "role": "user",
+                "content": str(count),
+                "parts": [{"type": "text", "text": str(count)}],
             }
-        return figures
+            body = {"id": turn, "threadId": turn, "runId": turn, "messages": [message]}
+            url, before = f"http://127.0.0.1:{client.port}/{protocol}/calls", system.cpu()
+            async with http.post(
+                url, json=body, headers={"Authorization": f"Bearer {client.token}"}
+            ) as response:
+                stream = await response.text()
+            costs.append(1000 * system.cpu_since(before)["hub"])
+            if (
+                stream.count('"tool-output-available"' if protocol == "ai-sdk" else '"TOOL_CALL_RESULT"')
+                != count
+            ):
+                raise RuntimeError(f"the calls did not all arrive: {stream[-300:]}")
+        return {"calls": count, "hub_ms": statistics.median(costs[1:])}
 
 
 def describe(error: BaseException) -> str:

@@ -2,12 +2,15 @@
 
 import asyncio
 import os
+import signal
 import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
+
+import psutil
 
 
 class Process:
@@ -18,13 +21,20 @@ class Process:
         self._log = log
 
     def cpu(self) -> float:
-        """User and system seconds of all its threads, from the clock that clock_getcpuclockid(3) names."""
+        """User and system seconds, its children's too, from the clocks that clock_getcpuclockid(3) names."""
         self.check()
-        return time.clock_gettime(~self._child.pid << 3 | 2)
+        parent, seconds = psutil.Process(self._child.pid), 0.0
+        for each in (parent, *parent.children()) if self.role == "postgres" else (parent,):
+            with suppress(OSError):  # it has just ended, and its parent's count has it
+                seconds += time.clock_gettime(~each.pid << 3 | 2)
+        return seconds + parent.cpu_times().children_user + parent.cpu_times().children_system
 
     def resident_bytes(self) -> int:
         self.check()
         return int(Path(f"/proc/{self._child.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    def kill(self) -> None:
+        self._child.kill()
 
     def check(self) -> None:
         if self._child.returncode is not None:
@@ -69,8 +79,8 @@ async def spawn(
     try:
         yield Process(name, child, log)
     finally:
-        with suppress(ProcessLookupError):
-            child.kill()
+        with suppress(ProcessLookupError):  # only a signal that PostgreSQL can catch frees its shared memory
+            child.send_signal(signal.SIGQUIT if name == "postgres" else signal.SIGKILL)
         await child.wait()
 
 

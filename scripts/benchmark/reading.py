@@ -9,7 +9,7 @@ from typing import Any
 
 from .clients import Client
 from .processes import sleep_until
-from .systems import System
+from .systems import SERVER_ROLES, System
 from .tally import arrival_times, count_lost, percentiles_ms
 from .workload import Plan, Workload
 
@@ -31,7 +31,6 @@ async def take_reading(
     start_at = time.monotonic() + 0.05
     async with asyncio.TaskGroup() as tasks:
         playing = tasks.create_task(system.play(start_at))
-        housework = tasks.create_task(system.keep_house(workload, start_at))
         await sleep_until(start_at + workload.warm_up)
         opened_at, before, own_before = time.monotonic(), system.cpu(), time.process_time()
         extra = await alongside() if alongside else {}
@@ -56,7 +55,7 @@ async def take_reading(
             delays.append(arrivals[i] - start_at - due[i] / 1000 if i < len(arrivals) else math.inf)
     p50, p99 = percentiles_ms(latencies, 50, 99)
     return {
-        "cpu_us_per_token": 1e6 * (used["hub"] + used["redis"]) / delivered,
+        "cpu_us_per_token": 1e6 * sum(used[role] for role in SERVER_ROLES) / delivered,
         **{f"{name}_us_per_token": 1e6 * seconds / delivered for name, seconds in used.items()},
         "p50_ms": p50,
         "p99_ms": p99,
@@ -65,7 +64,7 @@ async def take_reading(
         "tokens_per_frame": delivered / frames,
         "busiest_producer_share": system.busiest_share,
         "saturated": percentiles_ms(delays, 99)[0] >= HELD_UNDER_MS,
-        **housework.result(),
+        "cpu_us_per_frame": 1e6 * sum(used[role] for role in SERVER_ROLES) / frames,
         **extra,
     }
 

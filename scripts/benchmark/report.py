@@ -11,9 +11,10 @@ from pathlib import Path
 from afterword.live.embedded import find_server
 
 from .chart import render_chart
+from .figures import Results
+from .postgres import find_postgres
 from .systems import HERE, PYTHON_PEER, find_nats
 from .table import render_table
-from .targets import Results
 
 _BEGIN, _END = "<!-- scripts/bench --write: begin -->", "<!-- scripts/bench --write: end -->"
 
@@ -26,8 +27,9 @@ async def describe_machine() -> dict[str, str]:
     node_packages = json.loads((HERE / "node/package.json").read_text())["dependencies"]
     versions = [
         f"{Path(server).name} {_printed(server).split('v=')[1].split()[0]}",
+        _printed(str(find_postgres())).split(" (Debian")[0].replace("postgres (PostgreSQL)", "PostgreSQL"),
         f"Python {platform.python_version()}",
-        *(f"{name} {version(name)}" for name in ("afterword", "aiohttp", "uvloop", "redis")),
+        f"uvloop {version('uvloop')}",
         *(f"{name} {peer[name]}" for name in ("python-socketio", "nats-py")),
         *([_printed(nats).replace(": v", " ")] if (nats := find_nats()) else []),
     ]

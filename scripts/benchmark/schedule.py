@@ -11,19 +11,31 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from . import parts
-from .conversations import run_cost, whole_conversations
+from .conversations import run_cost, run_rate, whole_conversations
+from .figures import CALLS
 from .floor import send_cost_us
 from .reading import Figures
 from .report import describe_machine
-from .systems import BASELINE_SYSTEM
 from .workload import Workload
 
-TARGET_PARTS = ("cpu", "crowd", "runs", "idle")
-PARTS = (*TARGET_PARTS, "whole", "floor", "submit", "stored", "scale", "reconnect", "rate")
-TARGET_SYSTEMS = ("afterword", "nats", "socketio-merged", "socketio", "afterword-4x4", BASELINE_SYSTEM)
+PARTS = (
+    "cpu",
+    "crowd",
+    "runs",
+    "run-rate",
+    "whole",
+    "submit",
+    "floor",
+    "scale",
+    "calls",
+    "reconnect",
+    "idle",
+    "rate",
+)
 COMPARED = ("afterword", "nats", "socketio", "socketio-merged", "python-socketio")
 _LONGEST_JOB = 120
 
@@ -34,6 +46,8 @@ Job = Callable[[], Awaitable[Figures]]
 class Options:
     parts: Sequence[str]
     systems: Sequence[str]
+    other_commit: str
+    """Its name among the systems, or empty."""
     workload: Workload
     crowd: Workload
     repeats: int
@@ -98,14 +112,16 @@ def _jobs(options: Options) -> Iterator[tuple[str, Job]]:
         yield f"cpu/{name}", partial(parts.stream, name, workload)
     for name in in_turns("afterword", "nats"):
         yield f"crowd/{name}", partial(parts.stream, name, options.crowd)
-    for name in in_turns("afterword", BASELINE_SYSTEM):
+    for name in in_turns("afterword", options.other_commit):
         yield f"runs/{name}", partial(run_cost, name, workload)
+        yield f"run-rate/{name}", partial(run_rate, name, workload)
+        yield f"whole/{name}", partial(whole_conversations, name, workload)
+        yield f"submit/{name}", partial(parts.submit_idle, name, workload.seconds / 2)
     yield "floor/send", partial(send_cost_us, workload.conversations)
     if "afterword" in names:
-        yield "whole/afterword", partial(whole_conversations, workload)
-        yield "submit/idle", partial(parts.submit_idle, workload.seconds / 2)
         yield "submit/loaded", partial(parts.submit_loaded, workload)
-        yield "stored/afterword", partial(parts.stored_size, min(50, workload.conversations))
+        for protocol, count in product(("ai-sdk", "ag-ui"), CALLS):
+            yield f"calls/{protocol}-{count}", partial(parts.parallel_calls, protocol, count)
         longer = replace(workload, lead_in=int(9 * workload.rate * workload.duration))
         yield "scale/length", partial(parts.stream, "afterword", longer)
         yield "reconnect/afterword", partial(parts.reconnect, options.reconnects)
@@ -123,8 +139,8 @@ def _median(repeats: list[Figures]) -> Figures:
         return (failures or repeats)[0]
     return {
         **{name: statistics.median(figures[name] for figures in repeats) for name in repeats[0]},
-        "lost": sum(figures["lost"] for figures in repeats),
-        "saturated": any(figures["saturated"] for figures in repeats),
+        "lost": sum(figures.get("lost", 0) for figures in repeats),
+        "saturated": any(figures.get("saturated") for figures in repeats),
         "repeats": repeats,
     }
 

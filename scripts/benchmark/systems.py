@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import shutil
+import subprocess
 import sys
 import tempfile
 from abc import ABC, abstractmethod
@@ -12,13 +13,12 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import orjson
-from redis.asyncio import Redis
 
 from afterword.core.config import Config
 from afterword.live.embedded import find_server
 
 from .clients import AfterwordClient, Client, NatsClient, SocketIoClient
-from .folding import Folding
+from .postgres import postgres
 from .processes import Process, free_port, spawn
 from .workload import Plan, Workload
 
@@ -26,8 +26,7 @@ HERE = Path(__file__).parent
 KEPT = Path(sys.prefix) / "bench"
 """Where scripts/bench puts what it installs."""
 PYTHON_PEER = KEPT / "python-peer"
-BASELINE = "fe2bef4"
-BASELINE_SYSTEM = f"afterword-{BASELINE}"
+SERVER_ROLES = ("hub", "redis", "postgres")
 DEFAULTS = Config()
 _PEER_PATH = f"{HERE.parent}:{PYTHON_PEER}"
 _AT_ONCE = 100
@@ -39,6 +38,7 @@ S = TypeVar("S", bound="System[Any]")
 class System(ABC, Generic[C]):
     heartbeat: float = 25
     """Socket.IO's default ping interval."""
+    redis_appends = "no"
 
     def __init__(self) -> None:
         self.clients: list[C] = []
@@ -87,13 +87,9 @@ class System(ABC, Generic[C]):
         self.busiest_share = max(sum(map(bool, it)) / len(it) for it in by_producer)
         return [max(stamps, key=len) for stamps in zip(*by_producer, strict=True)]
 
-    async def keep_house(self, workload: Workload, start_at: float) -> dict[str, float]:
-        """Brings into the measured window any work that its tokens would cause later."""
-        return {}
-
     def cpu(self) -> dict[str, float]:
         """Seconds by role."""
-        used = dict.fromkeys(("hub", "redis", "producer"), 0.0)
+        used = dict.fromkeys((*SERVER_ROLES, "producer"), 0.0)
         for process in self.processes.values():
             used[process.role] += process.cpu()
         return used
@@ -107,7 +103,7 @@ class System(ABC, Generic[C]):
 
     async def _start_redis(self) -> None:
         port = free_port()
-        options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", "yes"]
+        options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", self.redis_appends]
         await self._spawn("redis", [await find_server(), *options, "--logfile", "redis.log"])
         await self.processes["redis"].listening(port)
         self.redis_url = f"redis://127.0.0.1:{port}"
@@ -119,6 +115,7 @@ class System(ABC, Generic[C]):
 class Afterword(System[AfterwordClient]):
     heartbeat = DEFAULTS.heartbeat
     app = "benchmark.agents:app"
+    python = Path(sys.executable)
     copies = 1
     """Of the hub, and of the worker."""
 
@@ -130,17 +127,17 @@ class Afterword(System[AfterwordClient]):
 
     async def _start_roles(self, workload: Workload) -> None:
         await self._start_redis()
-        settings = {"redis_url": self.redis_url, **self._settings}
+        self.processes["postgres"], self.database_url = await self.stack.enter_async_context(postgres())
+        settings = {"redis_url": self.redis_url, "database_url": self.database_url, **self._settings}
         if workload.conversations >= DEFAULTS.concurrency:
             settings["concurrency"] = str(2 * workload.conversations)
         env = {f"AFTERWORD_{name.upper()}": value for name, value in settings.items()} | self.environment
-        command = [sys.executable, "-m", "afterword"]
+        command = [self.python, "-m", "afterword"]
         self._ports = [self._port, *(free_port() for _ in range(1, self.copies))]
         suffixes = ["", *(f"-{number + 1}" for number in range(1, self.copies))]
         for suffix, port in zip(suffixes, self._ports, strict=True):
             await self._spawn(f"hub{suffix}", [*command, "hub", "--port", port], **env)
             await self._spawn(f"producer{suffix}", [*command, "worker", self.app], **env)
-        self.folding = Folding(await self.stack.enter_async_context(Redis.from_url(self.redis_url)))
         for suffix, port in zip(suffixes, self._ports, strict=True):
             await self.processes[f"producer{suffix}"].logged("worker is ready")
             await self.processes[f"hub{suffix}"].listening(port)
@@ -155,21 +152,38 @@ class Afterword(System[AfterwordClient]):
         await super().prepare(plan)
         await for_each(self.clients[: len(plan.tokens)], ask)
 
-    async def keep_house(self, workload: Workload, start_at: float) -> dict[str, float]:
-        return await self.folding.during(self.clients[: workload.conversations], workload, start_at)
-
 
 class FourOfEach(Afterword):
     copies = 4
 
 
-class Baseline(Afterword):
-    async def _start_roles(self, workload: Workload) -> None:
-        code = KEPT / BASELINE / "server"
-        if not code.is_dir():  # Python would import this checkout in its place
-            raise RuntimeError(f"commit {BASELINE} is not in this clone; `git fetch --unshallow` brings it")
-        self.environment["PYTHONPATH"] = f"{HERE.parent}:{code}:{KEPT / 'baseline'}"
-        await super()._start_roles(workload)
+class OtherCommit(Afterword):
+    """In an environment of its own. Its Redis keeps an append-only file, in case that commit relies on it."""
+
+    redis_appends = "yes"
+
+    def __init__(self, commit: str) -> None:
+        super().__init__()
+        self.python = KEPT / commit / "venv/bin/python"
+        self.environment["PYTHONPATH"] = str(HERE.parent)
+
+
+def install_commit(name: str) -> str:
+    """Gives its hash."""
+    git = ["git", "-C", str(HERE.parents[1])]
+    commit = subprocess.check_output([*git, "rev-parse", "--short", name], text=True).strip()
+    if not (KEPT / commit / "installed").exists():
+        install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", "venv"]
+        (KEPT / commit).mkdir(parents=True, exist_ok=True)
+        for command in (
+            [*git, "archive", "--output", str(KEPT / commit / "tree.tar"), commit],
+            ["tar", "-xf", "tree.tar"],
+            ["uv", "venv", "-q", "--clear", "--python", sys.executable, "venv"],
+            [*install, "-c", "scripts/constraints.txt", ".", "asyncpg"],
+            ["touch", "installed"],
+        ):
+            subprocess.run(command, cwd=KEPT / commit, check=True)
+    return commit
 
 
 class Nats(System[NatsClient]):
@@ -226,7 +240,6 @@ SYSTEMS: dict[str, Callable[[], System[Any]]] = {
     "python-socketio": PythonSocketIo,
     "afterword-unmerged": lambda: Afterword(flush_interval="0"),
     "afterword-4x4": FourOfEach,
-    BASELINE_SYSTEM: Baseline,
 }
 
 

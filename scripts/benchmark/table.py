@@ -1,10 +1,10 @@
-"""The figures as Markdown. A target whose figures are missing says so."""
+"""The figures as Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from .figures import ROWS, Cells, Incomparable, Results, against_commit, number, saturation
 from .reading import Figures
 from .systems import SYSTEMS
-from .targets import OTHER_FIGURES, TARGETS, Cells, Incomparable, Results, Row, number, saturation
 
 _SYSTEM_HEADS = [
     "System",
@@ -12,27 +12,21 @@ _SYSTEM_HEADS = [
     "Its range",
     "Hub",
     "Redis",
+    "Database",
     "Producer",
     "p50, ms",
     "p99, ms",
-    "Tokens/s",
+    "Tokens a frame",
     "Lost",
 ]
-_ROW_HEADS = ["Afterword", "Against", "Ratio"]
-_NOT_MEASURED = Cells("not measured")
 
 
-def render_table(results: Results) -> str:
-    targets = [
-        [row.figure, *_shown(cells), row.target, {True: "yes", False: "**no**", None: ""}[row.is_met(cells)]]
-        for row, cells in _filled(TARGETS, results)
-    ]
-    others = [[row.figure, *_shown(it)] for row, it in _filled(OTHER_FIGURES, results) if it != _NOT_MEASURED]
+def render_table(results: Results, other_commit: str = "") -> str:
+    rows = list(_filled(ROWS | against_commit(other_commit), results))
     blocks = [
         *_systems(streamed(results)),
         *_systems(streamed(results, "crowd")),
-        _markdown(["Figure", *_ROW_HEADS, "Target", "Met"], targets),
-        _markdown(["Figure without a target", *_ROW_HEADS], others) if others else "",
+        _markdown(["Figure", "Afterword", "Against", "Ratio"], rows) if rows else "",
         "\n".join(f"- `{key}` failed: {it['error']}" for key, it in results.items() if "error" in it),
     ]
     return "\n\n".join(filter(None, blocks))
@@ -59,10 +53,11 @@ def _system_row(name: str, reading: Figures) -> list[str]:
     fields = (
         "hub_us_per_token",
         "redis_us_per_token",
+        "postgres_us_per_token",
         "producer_us_per_token",
         "p50_ms",
         "p99_ms",
-        "tokens_per_s",
+        "tokens_per_frame",
     )
     return [
         f"`{name}`{saturation(reading)}",
@@ -73,18 +68,16 @@ def _system_row(name: str, reading: Figures) -> list[str]:
     ]
 
 
-def _filled(rows: tuple[Row, ...], results: Results) -> Iterator[tuple[Row, Cells]]:
-    for row in rows:
+def _filled(rows: dict[str, Callable[[Results], Cells]], results: Results) -> Iterator[list[str]]:
+    """Those that were measured."""
+    for figure, fill in rows.items():
         try:
-            yield row, row.cells(results)
+            ours, theirs, ratio = fill(results)
         except KeyError:
-            yield row, _NOT_MEASURED
+            continue
         except Incomparable:
-            yield row, Cells("measured under different loads")
-
-
-def _shown(cells: Cells) -> list[str]:
-    return [cells.afterword, cells.peer, "" if cells.ratio is None else f"{cells.ratio:.3f}"]
+            ours, theirs, ratio = Cells("measured under different loads")
+        yield [figure, ours, theirs, "" if ratio is None else f"{ratio:.2f}"]
 
 
 def _markdown(heads: list[str], rows: list[list[str]]) -> str:
