@@ -112,12 +112,12 @@ class Link(asyncio.Protocol):
     def _write(self, commands: Sequence[Command]) -> None:
         if self._transport is not None:
             if not self._unsent:
-                asyncio.get_running_loop().call_soon(self._flush)
+                asyncio.get_running_loop().call_soon(self.flush)
             self._unsent += map(pack_command, commands)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         unsent, self._unsent = self._unsent, []
-        if self._transport is not None and not self._transport.is_closing():
+        if unsent and self._transport is not None and not self._transport.is_closing():
             self._transport.write(b"".join(unsent))
 
     async def _serve_one_connection(self) -> str:

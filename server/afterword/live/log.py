@@ -34,6 +34,12 @@ _PAGE_ENTRIES, _PAGE_BYTES = 32, 256 * 1024
 _PAUSES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.3, 0)
 
 
+def numbered(bodies: list[bytes], first: int) -> list[bytes]:
+    if len(bodies) == 1:
+        return [b'{"seq":%d,%b' % (first, bodies[0])]
+    return [b'{"seq":%d,%b' % pair for pair in enumerate(bodies, first)]
+
+
 class Head(NamedTuple):
     epoch: str
     version: int
@@ -61,8 +67,7 @@ class Entry(NamedTuple):
         return cls(int(first), int(size), int(version), int(batch), token.decode(), bodies)
 
     def frames(self) -> list[bytes]:
-        bodies = self.bodies.split(b"\n") if self.size else ()
-        return [b'{"seq":%d,%b' % numbered for numbered in enumerate(bodies, self.first)]
+        return numbered(self.bodies.split(b"\n"), self.first) if self.size else []
 
     def events(self) -> list[Event]:
         return orjson.loads(b"[{%b]" % self.bodies.replace(b"\n", b",{")) if self.size else []

@@ -14,13 +14,14 @@ import msgpack
 
 from afterword.core.errors import Refused
 from afterword.live.link import Command
-from afterword.live.log import PLACES, Logs
+from afterword.live.log import PLACES, Logs, numbered
 from afterword.live.redis import Lane
 
 Written = Literal["ok", "missing", "fenced", "unknown"]
 Told = tuple[str, str, int, list[bytes]]
 """What a hub gets, in a list: a conversation, its epoch, the first seq, and the frames."""
 
+_pack = msgpack.Packer().pack
 _Sent = tuple["Pen", int, list[bytes]]
 
 
@@ -70,24 +71,28 @@ class Pens:
         while self._unsent:
             lane, (commands, sent) = self._unsent.popitem()
             lane.commands.send(commands, partial(self._publish, lane, sent))
+            lane.commands.flush()
 
     def _publish(self, lane: Lane, sent: list[_Sent], replies: list[Any] | None) -> None:
-        by_hub: dict[bytes, list[Told]] = defaultdict(list)
+        by_hub, written = defaultdict[bytes, list[Told]](list), list[Pen]()
         for (pen, batch, bodies), reply in zip(sent, replies or [None] * len(sent), strict=True):
-            if replies is None:
-                pen.then("unknown")
-            elif type(reply) is bytes:
-                first, pen.seq = pen.seq + 1, pen.seq + len(bodies)
-                frames = [b'{"seq":%d,%b' % numbered for numbered in enumerate(bodies, first)]
+            if type(reply) is bytes:
+                first = pen.seq + 1
+                pen.seq += len(bodies)
+                written.append(pen)
                 for hub in pen.hubs:
-                    by_hub[hub].append((pen.conversation, pen.epoch, first, frames))
-                pen.then("ok")
+                    by_hub[hub].append((pen.conversation, pen.epoch, first, numbered(bodies, first)))
+            elif replies is None:
+                pen.then("unknown")
             else:
                 self._ask_script(pen, batch, bodies)
         if by_hub:
             lane.commands.send(
-                [("SPUBLISH", hub_channel(lane, hub), msgpack.packb(it)) for hub, it in by_hub.items()]
+                [("SPUBLISH", hub_channel(lane, hub), _pack(it)) for hub, it in by_hub.items()]
             )
+            lane.commands.flush()
+        for pen in written:
+            pen.then("ok")
 
     def _ask_script(self, pen: Pen, batch: int, bodies: list[bytes]) -> None:
         async def ask() -> None:

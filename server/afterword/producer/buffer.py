@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, cast
 
 import orjson
 
@@ -27,6 +27,19 @@ class Batch:
     """The buffer's count of `added`, with the last of these."""
     number: int = 0
     version: int = 0
+    is_words: bool = False
+    """It is one delta, and nothing else."""
+
+    def absorb(self, later: "Batch") -> bool:
+        """Joins logged words, as thousands of batches that wait for a save would keep the garbage collector busy."""
+        if not (self.is_words and later.is_words and self.version == later.version):
+            return False
+        own, more = cast(Any, self.events[0]), cast(Any, later.events[0])
+        if own["type"] != more["type"] or len(more["text"]) > DELTA_CHARS - len(own["text"]):
+            return False
+        own["text"] += more["text"]
+        self.size, self.upto, self.number = self.size + later.size, later.upto, later.number
+        return True
 
 
 class Buffer(ABC):
@@ -103,6 +116,8 @@ class Buffer(ABC):
                 )
 
     def take(self) -> Batch | None:
+        if self._words and not self._queue and self.held < self._max_held and not self.is_closed:
+            return self._take_words()
         self.seal()
         self._replaceable.clear()
         batch = self._queue.popleft() if self._queue else None
@@ -127,6 +142,20 @@ class Buffer(ABC):
 
     @abstractmethod
     def _at_once(self) -> None: ...
+
+    def _take_words(self) -> Batch:
+        """The short way, which nearly every tick takes."""
+        event: Any = {
+            "type": self._kind,
+            "session": self._session,
+            "run": self.run,
+            "text": "".join(self._words),
+        }
+        body, self._chars = orjson.dumps(event)[1:], 0
+        self._words.clear()
+        self.added += 1
+        self.held += len(body)
+        return Batch([event], [body], None, len(body), self.added, 0, 0, True)
 
     def _addressed(self, event: Event) -> Event:
         addressed = event.copy()

@@ -7,6 +7,7 @@ nothing is lost while Redis is down. Such a save gives it a pen again as soon as
 
 import asyncio
 import math
+import random
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -156,7 +157,13 @@ class Writer(Buffer):
         assert batch and self._pen
         if outcome == "ok":
             batch.version = self._pen.version
-            self._logged.append(batch)
+            if self._logged and self._logged[-1].absorb(batch):
+                if not (
+                    self._words or self._queue or self._flushes or self._ending or self.held > BATCH_BYTES
+                ):
+                    return  # a save is due already
+            else:
+                self._logged.append(batch)
             if _is_urgent(batch):
                 self.save_now()
         else:
@@ -183,12 +190,10 @@ class Writer(Buffer):
         if (self._ending and not self.has_output) or (self._logged and is_wanted):
             self.save_now()
         elif self._logged and self._due_at == math.inf:
-            self._save_by(
-                min(
-                    (self._loop.time() + SAVE_EVERY) // _SAVING_TOGETHER * _SAVING_TOGETHER,
-                    self._saved_spoke_at + (self._quiet_for or math.inf),
-                )
-            )
+            # Runs that began together would save together ever after, and hold up a tick each time.
+            after = SAVE_EVERY if self._saved else random.uniform(SAVE_EVERY / 3, SAVE_EVERY)
+            at = (self._loop.time() + after) // _SAVING_TOGETHER * _SAVING_TOGETHER
+            self._save_by(min(at, self._saved_spoke_at + (self._quiet_for or math.inf)))
 
     def _save_by(self, at: float) -> None:
         if at < self._due_at:
