@@ -139,7 +139,10 @@ def draft_row(run: RunObject, draft: Draft) -> Values:
 
 def _load(kind: type[Record], json: str) -> Record:
     """Fields that a later release has added are kept, so that both can run side by side."""
-    fields = orjson.loads(json)
-    unknown = {name: fields.pop(name) for name in fields.keys() - kind.__dataclass_fields__.keys()}
-    vars(record := kind(**fields)).update(unknown)
+    fields, known = orjson.loads(json), kind.__dataclass_fields__.keys()
+    if known <= fields.keys():  # matching so many keywords would be a tenth of a run's cost
+        record = object.__new__(kind)
+    else:
+        record = kind(**{name: fields[name] for name in known & fields.keys()})
+    vars(record).update(fields)
     return record
