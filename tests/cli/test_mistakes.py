@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from afterword.settings.loading import load_config
 from afterword.live.connection import RedisUrl
+from afterword.settings.loading import load_config
 from tests.harness.processes import clean_environment, free_port
 from tests.harness.servers import Single
 from tests.harness.stack import AFTERWORD
