@@ -67,7 +67,7 @@ class Writer(Buffer):
         self._due_at = math.inf
         self._alarm: asyncio.TimerHandle | None = None
         self._saved_at = -math.inf
-        self._spoke_at = self._saved_spoke_at = self._loop.time()
+        self._wrote_at = self._saved_wrote_at = self._loop.time()
         # Hubs tell a silent run by its saves, so they must hear of its words before they reassure its user.
         self._quiet_for = start.reassure_after and start.reassure_after - min(1, start.reassure_after / 2)
         self._flushes: deque[tuple[int, asyncio.Future[None]]] = deque()
@@ -149,7 +149,7 @@ class Writer(Buffer):
         if batch := self.take():
             self._batches += bool(batch.bodies)
             batch.number, self._taken = self._batches, batch.upto
-            self._spoke_at = self._loop.time() if batch.bodies else self._spoke_at
+            self._wrote_at = self._loop.time() if batch.bodies else self._wrote_at
         return batch
 
     def _on_written(self, outcome: Written) -> None:
@@ -193,7 +193,7 @@ class Writer(Buffer):
             # Runs that began together would save together ever after, and hold up a tick each time.
             after = SAVE_EVERY if self._saved else random.uniform(SAVE_EVERY / 3, SAVE_EVERY)
             at = (self._loop.time() + after) // _SAVING_TOGETHER * _SAVING_TOGETHER
-            self._save_by(min(at, self._saved_spoke_at + (self._quiet_for or math.inf)))
+            self._save_by(min(at, self._saved_wrote_at + (self._quiet_for or math.inf)))
 
     def _save_by(self, at: float) -> None:
         if at < self._due_at:
@@ -235,9 +235,9 @@ class Writer(Buffer):
         for batch in batches:
             if batch.notes:
                 notes.add(batch.notes)
-        self._being_saved, self._saved_spoke_at = (
+        self._being_saved, self._saved_wrote_at = (
             batches[-1].upto if batches else self._being_saved,
-            self._spoke_at,
+            self._wrote_at,
         )
         shown = [Logged(it.version, it.number, it.events) for it in logged if it.bodies]
         save = Save(
@@ -247,7 +247,7 @@ class Writer(Buffer):
             unlogged=[event for it in unlogged for event in it.events],
             batches=batches[-1].number if batches else 0,
             notes=notes,
-            spoke_at=self._store.now() - (self._loop.time() - self._spoke_at),
+            wrote_at=self._store.now() - (self._loop.time() - self._wrote_at),
             version=self._pen.version if self._pen else 0,
             then=None if self.has_output or self._sending else self._ending,
         )

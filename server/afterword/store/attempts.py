@@ -78,7 +78,7 @@ class Save:
     batches: int = 0
     """How many the writer has made, up to this save's last."""
     notes: output.Notes = field(default_factory=output.Notes)
-    spoke_at: float = 0
+    wrote_at: float = 0
     version: int = 0
     """The log's, as the writer last heard. 0 if it will write nothing there before this save is announced."""
     then: Callable[[Change, Run], None] | None = None
@@ -162,9 +162,9 @@ def take_output(scope: Scope, run: Run, saved: Save) -> None:
         batches = list(group)
         events = _joined([event for it in batches for event in it.events])
         scope.keep_events(run, version, batches[-1].batch, events)
-        output.take_events(scope, run, events, saved.spoke_at)
+        output.take_events(scope, run, events, saved.wrote_at)
     scope.events += saved.unlogged
-    output.take_events(scope, run, saved.unlogged, saved.spoke_at)
+    output.take_events(scope, run, saved.unlogged, saved.wrote_at)
     output.take_notes(scope, run, saved.notes)
     for number, record in saved.notes.records.items():
         if record is None:

@@ -40,7 +40,7 @@ async def last_words(store: Store, run: Run, version: int) -> Save | None:
                 await recent_entries(store.logs, run.conversation, head, [Stored(run)], head.version),
             )
             logged = [Logged(entry.version, entry.batch, entry.events()) for entry in entries]
-            return Save(number=0, logged=logged, relies_on=head.epoch if logged else "", spoke_at=store.now())
+            return Save(number=0, logged=logged, relies_on=head.epoch if logged else "", wrote_at=store.now())
     return None
 
 

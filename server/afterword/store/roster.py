@@ -35,13 +35,13 @@ async def present(store: Store, role: str, status: Callable[[], dict[str, Any]])
     name = f"{role}@{socket.gethostname()}#{os.getpid()}"
     operators_log.is_open = store.database.reports_trouble = True
 
-    async def beat(*, is_last: bool = False) -> None:
-        await _beat(store, {"name": name, "role": role, **status()}, is_last)
+    async def renew(*, is_last: bool = False) -> None:
+        await _renew_row(store, {"name": name, "role": role, **status()}, is_last)
 
-    async def keep_beating() -> None:
+    async def keep_renewing() -> None:
         while True:
             await asyncio.sleep(min(_LONGEST_PAUSE, store.config.lease / 4))
-            await patiently(beat)
+            await patiently(renew)
 
     async def keep_in_step() -> None:
         """Apart from the heartbeat, which a silent Redis must not hold up."""
@@ -57,8 +57,8 @@ async def present(store: Store, role: str, status: Callable[[], dict[str, Any]])
                     clock_set_at = store.now()
 
     await pair(store)
-    await patiently(beat)
-    tasks = [asyncio.create_task(keep_beating()), asyncio.create_task(keep_in_step())]
+    await patiently(renew)
+    tasks = [asyncio.create_task(keep_renewing()), asyncio.create_task(keep_in_step())]
     try:
         yield
     finally:
@@ -66,7 +66,7 @@ async def present(store: Store, role: str, status: Callable[[], dict[str, Any]])
             task.cancel()
         with suppress(Refused, TimeoutError):
             async with asyncio.timeout(1):
-                await beat(is_last=True)
+                await renew(is_last=True)
                 await store_counts(store)
 
 
@@ -80,13 +80,13 @@ async def own_heartbeat(store: Store) -> AsyncIterator[Callable[[], Any]]:
     """For another thread, while the event loop is blocked. It has a connection of its own."""
     database: Database = database_of(store.config)
 
-    async def beat() -> None:
+    async def renew() -> None:
         with suppress(Refused):
             sql = "UPDATE afterword_process SET seen_at = $1, alive_until = $2 WHERE id = $3"
             await database.execute(sql, store.now(), store.now() + store.config.lease, store.process)
 
     try:
-        yield beat
+        yield renew
     finally:
         await database.aclose()
 
@@ -122,7 +122,7 @@ async def store_counts(store: Store) -> None:
         await store.database.write(add, [_COUNTS_LOCK])
 
 
-async def _beat(store: Store, status: dict[str, Any], is_last: bool) -> None:
+async def _renew_row(store: Store, status: dict[str, Any], is_last: bool) -> None:
     # Roles may share a store, as under `afterword dev`. Leases name the worker's row.
     id = store.process if status["role"] == "worker" else f"{store.process} {status['role']}"
 

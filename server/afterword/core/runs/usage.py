@@ -1,7 +1,6 @@
 """Token counts, under the names that providers and frameworks give them."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
 Tokens = Counter[str]
@@ -50,11 +49,6 @@ def tokens_in(usage: Any) -> Tokens:
     # Anthropic's own total leaves out its iterations for compaction and advice.
     iterations = usage.get("iterations")
     return tokens | sum(map(tokens_in, iterations if isinstance(iterations, list) else ()), Tokens())
-
-
-def tokens_used(metadata: Mapping[str, Any]) -> dict[str, int]:
-    tokens = tokens_in(metadata.get("usage"))
-    return {field: tokens[field] for field in ("input_tokens", "output_tokens") if field in tokens}
 
 
 def _count(usage: dict[str, Any], *names: str) -> int:

@@ -49,7 +49,7 @@ class EventStream(TransportOutlet):
                 over.set_result(None)
 
         expiry = loop.call_later(min(self._caller.expires_at - time.time(), 1e8), end)
-        heartbeat = asyncio.create_task(self._beat())
+        heartbeat = asyncio.create_task(self._keep_alive())
         self._hub.connections.hold(end, self._caller)
         try:
             yield over
@@ -59,7 +59,7 @@ class EventStream(TransportOutlet):
             heartbeat.cancel()
             self.let_go()
 
-    async def _beat(self) -> None:
+    async def _keep_alive(self) -> None:
         while True:
             await asyncio.sleep(self._hub.config.heartbeat)
             self._write_chunk(b": ping\n\n")
