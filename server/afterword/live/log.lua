@@ -67,7 +67,7 @@ end
 if step == 'look' then
   if not exists then return { 'missing' } end
   if ARGV[3] and call('HSETNX', head_key, '@' .. ARGV[3], 1) == 1 and has_writers and top < (seq + 1) * 1000 then
-    add(entry(0, '0 -', ''), 0)
+    add(entry(0, '0 @', ''), 0)
   end
   return reply('ok')
 end

@@ -29,6 +29,8 @@ UNKNOWN_EPOCH = "?"
 
 _SCRIPT = files("afterword.live").joinpath("log.lua").read_text()
 PLACES = 1000
+# In place of a token, in an entry that is neither a change nor a batch, and only stops the writers.
+_NEW_HUB = "@"
 _PAGE_ENTRIES, _PAGE_BYTES = 32, 256 * 1024
 # A change that is committed but not yet in the log may only be slow. After these, its process is taken for dead.
 _PAUSES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.3, 0)
@@ -195,7 +197,8 @@ class Logs:
                 if (entry := Entry.parse(fields[1])).first + entry.size != following:
                     return
                 following = entry.first
-                yield entry
+                if entry.token != _NEW_HUB:
+                    yield entry
             if len(page) < _PAGE_ENTRIES:
                 return
             end = f"({page[-1][0].decode()}"
