@@ -37,6 +37,7 @@ class Subscription:
         "_doubt",
         "_feed",
         "_feeds",
+        "_had_snapshot",
         "_live",
         "_offered",
         "_outdated",
@@ -49,7 +50,7 @@ class Subscription:
     def __init__(self, feeds: Feeds, outlet: Outlet, user: str, session: str) -> None:
         self._feeds = feeds
         self._outlet = outlet
-        self._live = self._doubt = False
+        self._live = self._doubt = self._had_snapshot = False
         self._outdated = True
         self._offered: tuple[str, int] | None = None
         self._task: asyncio.Task[None] | None = None
@@ -118,7 +119,8 @@ class Subscription:
         return page or await take_snapshot(self._feeds.store, feed.user, feed.session)
 
     async def _read_log(self) -> LogPage | None:
-        logs, id, known = self._feeds.logs, self._feed.id, self._feed.version
+        logs, id = self._feeds.logs, self._feed.id
+        known = 0 if self._had_snapshot else self._feed.version  # after an erasure, versions begin again
         head = await logs.look(id, self._feeds.store.process)
         if head is None or head.epoch != self.epoch or head.version < known:
             self._outdated = True
@@ -128,6 +130,7 @@ class Subscription:
 
     def _deliver(self, read: LogPage | Reading) -> bool:
         """True if the reader now has everything, and room for more."""
+        self._had_snapshot = not isinstance(read, LogPage)
         if isinstance(read, LogPage):
             last = read.seq
             for frame in read.frames:
@@ -141,7 +144,7 @@ class Subscription:
         self._outdated = self._outdated and self._doubt
         epoch, offered = self._offered or (self.epoch, 0)
         return (
-            isinstance(read, LogPage)  # only reading the log tells its writers of this hub
+            not self._had_snapshot  # only reading the log tells its writers of this hub
             and epoch == self.epoch
             and self.seq >= max(last, offered)
             and not (self._doubt or self._outlet.is_behind)
