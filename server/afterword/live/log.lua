@@ -66,7 +66,9 @@ end
 -- A writer publishes straight to the hubs that follow. A new one stops it, so that it learns of that hub.
 if step == 'look' then
   if not exists then return { 'missing' } end
-  if ARGV[3] and call('HSETNX', head_key, '@' .. ARGV[3], 1) == 1 and has_writers and top < (seq + 1) * 1000 then
+  -- A Redis that is full refuses this, and must still say where the log stands.
+  local is_new = ARGV[3] and redis.pcall('HSETNX', head_key, '@' .. ARGV[3], 1) == 1
+  if is_new and has_writers and top < (seq + 1) * 1000 then
     add(entry(0, '0 @', ''), 0)
   end
   return reply('ok')
