@@ -113,7 +113,7 @@ class Faults:
         elif how == "flush":
             process.ask("FLUSHALL")
         elif how == "restore":
-            process.client.save()
+            await until(lambda: process.ask("SAVE"), "a snapshot")  # refused while one is made for a replica
             await asyncio.sleep(lease * (0.5 + luck))
             process.kill()
             await _revive(process)
