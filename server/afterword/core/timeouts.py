@@ -1,12 +1,14 @@
 """The operator's changes to timeouts and budgets, and the call times to choose them by."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
+from afterword.core.errors import Refused
+from afterword.core.runs.agent import AgentSpec
 from afterword.core.wire.requests import Name
 
 _YEAR = 366 * 86400
@@ -82,6 +84,16 @@ class ToolTimes(TypedDict):
     p50: float | None
     p95: float | None
     p99: float | None
+
+
+def check_reserves(new: TimeoutsDocument, old: TimeoutsDocument, agents: Iterable[AgentSpec]) -> None:
+    """Against the deadline in the code. Only what changes is checked, as a release may have lowered that."""
+    for agent in agents:
+        changes = new["agents"].get(agent.name, {})
+        reserve, deadline = changes.get("reserve"), changes.get("deadline") or agent.budget.deadline
+        if reserve and reserve >= deadline and changes != old["agents"].get(agent.name):
+            why = f"The reserve of {agent.name} must be less than its deadline, {deadline:g} s."
+            raise Refused("bad_request", why)
 
 
 def bucket_of(seconds: float) -> int:
