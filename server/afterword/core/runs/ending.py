@@ -3,19 +3,14 @@
 from dataclasses import dataclass
 
 import orjson
-from typing_extensions import TypedDict
 
 from afterword.core.runs.events import Event
 from afterword.core.runs.parts import Part, final_text, text_of
+from afterword.core.runs.raised import Raised
 from afterword.core.runs.run import RunObject
 from afterword.core.text.plain import OPENING, shorten, summarize
 
 _SUMMARY_LENGTH = 280
-
-
-class Raised(TypedDict):
-    type: str
-    message: str
 
 
 @dataclass(frozen=True)

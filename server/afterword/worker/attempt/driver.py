@@ -9,9 +9,9 @@ from typing import Any, Literal
 import structlog
 
 from afterword.core.errors import Failure
-from afterword.core.runs.ending import Ending, Raised
+from afterword.core.runs.ending import Ending
 from afterword.core.runs.events import RunStarted
-from afterword.core.wire.values import valid_text
+from afterword.core.runs.raised import as_raised
 from afterword.worker.agents import Agent
 from afterword.worker.attempt.attempt import Attempt, Outcome, current_attempt
 from afterword.worker.run import Run
@@ -68,9 +68,8 @@ def ending_of(attempt: Attempt, outcome: Outcome) -> Ending:
         return Ending(incomplete=attempt.journal.is_incomplete and outcome.state == "completed")
     while isinstance(error, BaseExceptionGroup):  # task groups wrap what their tasks raise
         error = (error.subgroup(Failure) or error).exceptions[0]
-    message = valid_text(str(error))[:_MESSAGE_LENGTH]
-    exception = Raised(type=type(error).__name__, message=message)
-    return Ending(error=message if isinstance(error, Failure) else None, exception=exception)
+    exception = as_raised(error, _MESSAGE_LENGTH)
+    return Ending(error=exception["message"] if isinstance(error, Failure) else None, exception=exception)
 
 
 async def _drive(agent: Agent, attempt: Attempt) -> BaseException | None:
