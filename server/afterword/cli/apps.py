@@ -22,10 +22,13 @@ class Target:
     protocol: str | None
     model: str | None
     repeatable: bool | None = None
+    ids: str | None = None
+    history: bool = True
+    browser_timeout: float | None = None
 
     def __post_init__(self) -> None:
-        if (self.protocol or self.model or self.repeatable is not None) and not self.remote:
-            raise SetupError("--protocol, --model and --repeatable go with --remote URL.")
+        if not self.remote and (given := self._options()):
+            raise SetupError(f"Flags such as --{next(iter(given)).replace('_', '-')} go with --remote URL.")
         if self.app and self.remote:
             raise SetupError(
                 "Give MODULE:APP or --remote URL, not both. An app can call app.remote(name, url)."
@@ -37,18 +40,12 @@ class Target:
         """For `afterword worker`."""
         if self.app:
             return [self.app]
-        values = {"remote": self.remote, "protocol": self.protocol, "model": self.model}
-        flags = [] if self.repeatable is None else ["--repeatable" if self.repeatable else "--no-repeatable"]
-        return [f"--{name}={value}" for name, value in values.items() if value] + flags
+        return [_flag(name, value) for name, value in ({"remote": self.remote} | self._options()).items()]
 
     def load(self, config: Config) -> App:
         if self.app:
             return load_app(self.app)
-        options: dict[str, Any] = {
-            "protocol": self.protocol or "ai-sdk",
-            "model": self.model,
-            "repeatable": self.repeatable,
-        }
+        options = self._options()
         if config.remote_key:
             options["headers"] = {"Authorization": f"Bearer {config.remote_key.get_secret_value()}"}
         app = App()
@@ -57,6 +54,23 @@ class Target:
         except ValueError as error:
             raise SetupError(str(error)) from None
         return app
+
+    def _options(self) -> dict[str, Any]:
+        """Those of `App.remote` that were given."""
+        options = {
+            "protocol": self.protocol,
+            "model": self.model,
+            "repeatable": self.repeatable,
+            "ids": self.ids,
+            "history": None if self.history else False,
+            "browser_timeout": self.browser_timeout,
+        }
+        return {name: value for name, value in options.items() if value is not None}
+
+
+def _flag(option: str, value: Any) -> str:
+    name = option.replace("_", "-")
+    return f"--{name}" if value is True else f"--no-{name}" if value is False else f"--{name}={value}"
 
 
 def load_app(target: str) -> App:
