@@ -63,8 +63,10 @@ function changes(run, event) {
       const { file, name, media_type, size } = event;
       return { parts: add(run.parts, { type: "file", file, name, media_type, size }) };
     }
-    case "message":
-      return { parts: add(run.parts, { type: "message", input: event.input ?? null }) };
+    case "message": {
+      const input = event.input ?? null;
+      return { parts: add(run.parts, { type: "message", input, ...pick(event, "author") }) };
+    }
     case "tool.started":
       if (event.again && run.tools.some((each) => each.call === event.call)) {
         return changeCall(run, event, newCall(event));
@@ -90,6 +92,7 @@ function changes(run, event) {
         details,
         state: "open",
         value: null,
+        ...pick(event, "anyone"),
       });
       return { state: "waiting", question: asked, parts };
     }
@@ -176,16 +179,18 @@ function revised(run, listed) {
 
 /**
  * @param {Run} run
- * @param {Frame} how
+ * @param {Frame} event
  * @returns {Pick<Run, "question" | "parts">}
  */
-function closed(run, { answered, value = null } = {}) {
+function closed(run, event = {}) {
+  const { answered, value = null } = event;
   const parts = run.parts.map((part) =>
     part.type === "question" && part.state === "open"
       ? {
           ...part,
           state: /** @type {"answered" | "unanswered"} */ (answered ? "answered" : "unanswered"),
           value: answered ? value : null,
+          ...pick(event, "author"),
         }
       : part,
   );
@@ -230,6 +235,8 @@ const newRun = (accepted) => ({
   id: accepted.run,
   session: accepted.session,
   agent: accepted.agent,
+  author: accepted.author ?? null,
+  via: accepted.via ?? null,
   parent: accepted.parent ?? null,
   input: accepted.input ?? null,
   files: accepted.files ?? [],

@@ -79,6 +79,9 @@
  * @property {ReadonlyArray<FileEntry>} [files]
  * @property {string} [message_id]
  * @property {"markdown" | "plain"} [format]
+ * @property {string} [author]
+ * @property {"slack" | "email" | "schedule"} [via]
+ * @property {unknown} [ui_state]
  */
 
 /**
@@ -189,6 +192,7 @@
  * @property {number} [at]
  * @property {"metadata"} type
  * @property {Readonly<Record<string, unknown>>} fields
+ * @property {string | null} [model]
  */
 
 /**
@@ -223,6 +227,7 @@
  * @property {number} [at]
  * @property {"message"} type
  * @property {unknown} input
+ * @property {string} [author]
  */
 
 /**
@@ -282,6 +287,7 @@
  * @property {string} prompt
  * @property {ReadonlyArray<unknown> | null} choices
  * @property {unknown} [details]
+ * @property {boolean} [anyone]
  */
 
 /**
@@ -294,6 +300,7 @@
  * @property {string} question
  * @property {boolean} answered
  * @property {unknown} value
+ * @property {string} [author]
  * @property {number | null} [detach_at]
  * @property {number | null} [deadline_at]
  * @property {number | null} [expected_at]
@@ -352,6 +359,8 @@
  * @property {string} id
  * @property {string} session
  * @property {string} agent
+ * @property {string | null} author
+ * @property {"slack" | "email" | "schedule" | null} via
  * @property {string | null} parent
  * @property {unknown} input
  * @property {ReadonlyArray<FileEntry>} files

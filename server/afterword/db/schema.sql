@@ -27,11 +27,16 @@ CREATE TABLE afterword_count (
 CREATE TABLE afterword_user (
     key text NOT NULL,
     name text,
+    tenant text,
+    words text,
+    slack text,
     revoked_at float8,
     erasing_since float8,
     record text NOT NULL,
     PRIMARY KEY (key)
 );
+CREATE INDEX afterword_user_of_tenant ON afterword_user (tenant, key) WHERE tenant IS NOT NULL;
+CREATE INDEX afterword_user_slack ON afterword_user (slack) WHERE slack IS NOT NULL;
 CREATE INDEX afterword_user_revoked ON afterword_user (revoked_at) WHERE revoked_at IS NOT NULL;
 CREATE INDEX afterword_user_erasing ON afterword_user (erasing_since) WHERE erasing_since IS NOT NULL;
 
@@ -198,8 +203,42 @@ CREATE TABLE afterword_garbage (
 );
 CREATE INDEX afterword_garbage_due ON afterword_garbage (due_at);
 
+-- The replies from Slack and by email that a conversation has taken, so that none is taken twice.
+CREATE TABLE afterword_reply (
+    conversation text NOT NULL REFERENCES afterword_conversation (id) ON DELETE CASCADE,
+    digest text NOT NULL,
+    run text NOT NULL,
+    taken_as text NOT NULL,
+    PRIMARY KEY (conversation, digest)
+);
+
+-- A reply in this thread continues the branch of `run`.
+CREATE TABLE afterword_slack_thread (
+    conversation text NOT NULL REFERENCES afterword_conversation (id) ON DELETE CASCADE,
+    thread text NOT NULL,
+    run text NOT NULL,
+    PRIMARY KEY (conversation, thread)
+);
+CREATE INDEX afterword_slack_thread_named ON afterword_slack_thread (thread);
+
+-- An event from Slack to act on, or a run to show there. It outlives an erased run, whose stream must be closed.
+CREATE TABLE afterword_slack_work (
+    id text NOT NULL,
+    kind text NOT NULL,
+    thread text NOT NULL,
+    created_at float8 NOT NULL,
+    due_at float8,
+    token text,
+    asked_at float8,
+    json text NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX afterword_slack_work_due ON afterword_slack_work (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX afterword_slack_work_thread ON afterword_slack_work (thread) WHERE due_at IS NOT NULL;
+CREATE INDEX afterword_slack_work_done ON afterword_slack_work (created_at) WHERE due_at IS NULL;
+
 CREATE VIEW afterword_report AS
-SELECT r.id, CAST(NULL AS text) AS tenant, u.name AS user_id, c.session, r.agent, r.state, r.cause, r.created_at,
+SELECT r.id, u.tenant, u.name AS user_id, c.session, r.agent, r.state, r.cause, r.created_at,
     r.ended_at, r.input_tokens, r.output_tokens, r.rating
 FROM afterword_run r
 JOIN afterword_conversation c ON c.id = r.conversation

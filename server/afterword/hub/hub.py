@@ -10,6 +10,7 @@ from prometheus_client import Histogram
 
 from afterword.core import tracing
 from afterword.core.errors import Refused
+from afterword.core.runs.run import Via
 from afterword.core.runs.submission import Submission
 from afterword.core.wire.jobs import JobBatch
 from afterword.core.wire.requests import NewRun, SteerBody, Submit, validate
@@ -38,6 +39,7 @@ _PASSED_ON = (
     "options",
     "replaces",
     "format",
+    "page",
 )
 log = structlog.get_logger()
 
@@ -60,6 +62,7 @@ class Hub:
         message_id: str | None = None,
         traceparent: str | None = None,
         watched: bool = False,
+        via: Via | None = None,
     ) -> Accepted:
         """`traceparent` is the request's header, which the field of that name overrides."""
         arrived_at = time.perf_counter()
@@ -87,6 +90,7 @@ class Hub:
                 parent=(new.parent or "") if names_parent and new.replaces is None else None,
                 traceparent=trace,
                 watched=watched,
+                via=via,
                 **{name: getattr(new, name) for name in _PASSED_ON},
             )
             accepted = await runs.submit(self.store, submission, new.files, is_job=new.external)

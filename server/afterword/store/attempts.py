@@ -160,7 +160,7 @@ def take_output(scope: Scope, run: Run, saved: Save) -> None:
     new = [it for it in saved.logged if it.batch > run.lease["saved"]]
     for version, group in groupby(new, lambda it: it.version):
         batches = list(group)
-        events = _joined([event for it in batches for event in it.events])
+        events = _joined([event for it in batches for event in it.events if event["type"] != "signal"])
         scope.keep_events(run, version, batches[-1].batch, events)
         output.take_events(scope, run, events, saved.wrote_at)
     scope.events += saved.unlogged

@@ -7,7 +7,7 @@ import orjson
 
 from afterword.core.errors import Refused
 from afterword.core.runs.agent import AgentSpec
-from afterword.core.timeouts import Timeouts, TimeoutsDocument
+from afterword.core.timeouts import Timeouts, TimeoutsDocument, check_reserves
 from afterword.core.wire.requests import validate
 from afterword.db.database import Connection
 from afterword.db.tables import Writes, storable
@@ -67,6 +67,7 @@ async def read_timeouts(store: Store) -> TimeoutsDocument:
 
 
 async def write_timeouts(store: Store, timeouts: Timeouts) -> None:
+    check_reserves(timeouts.document(), await read_timeouts(store), await list_agents(store))
     await put_settings(store, {TIMEOUTS: json_text(timeouts.document())})
     store.hints.send(TIMEOUTS)
 
@@ -82,6 +83,7 @@ async def change_timeouts(store: Store, edit: Callable[[Any], Awaitable[None]]) 
     while True:
         await edit(changed := timeouts_in(held := await store.database.read(_stored_timeouts)))
         document = validate(Timeouts, dict(changed)).document()
+        check_reserves(document, timeouts_in(held), await list_agents(store))
         if await store.database.write(swap, [_LOCK]):
             store.hints.send(TIMEOUTS)
             return document

@@ -39,6 +39,7 @@ class App(Agents):
         examples: Sequence[str] = (),
         durable: bool = False,
         steerable: bool = False,
+        concurrency: int | None = None,
     ) -> Callable[[Function], Function]: ...
 
     def agent(
@@ -55,6 +56,7 @@ class App(Agents):
         examples: Sequence[str] = (),
         durable: bool = False,
         steerable: bool = False,
+        concurrency: int | None = None,
     ) -> Any:
         """Declares an async generator of text, or a coroutine that calls `run.write` or returns text."""
 
@@ -68,8 +70,9 @@ class App(Agents):
                 raise ValueError(f"{where}: there is an agent named {chosen!r} already. Give one a name=.")
             _check_choice(where, "on_disconnect", on_disconnect, get_args(OnDisconnect))
             _check_choice(where, "if_busy", if_busy, get_args(IfBusy))
-            if attempts is not None and (type(attempts) is not int or attempts < 1):
-                raise ValueError(f"{where}: attempts must be a whole number, 1 or more, not {attempts!r}.")
+            for option, count in (("attempts", attempts), ("concurrency", concurrency)):
+                if count is not None and (type(count) is not int or count < 1):
+                    raise ValueError(f"{where}: {option} must be a whole number, 1 or more, not {count!r}.")
             if budget is not None and not isinstance(budget, Budget):
                 raise TypeError(f"{where}: budget must be a Budget, as in Budget(deadline=60).")
             spec = AgentSpec(
@@ -82,6 +85,7 @@ class App(Agents):
                 examples=tuple(examples),
                 durable=durable,
                 steerable=steerable,
+                concurrency=concurrency,
             )
             agent = self._agents[chosen] = Agent(self, function, spec, ack if callable(ack) else None)
             vars(function)["_afterword_agent"] = agent

@@ -10,10 +10,11 @@ from typing import Any, cast
 
 import orjson
 
+from afterword.core.accounts import split
 from afterword.core.errors import AfterwordError, Refused
 from afterword.core.runs.agent import is_duration
 from afterword.core.runs.events import FileAttached
-from afterword.core.runs.run import RunObject
+from afterword.core.runs.run import RunObject, Via
 from afterword.core.runs.transcript import Message
 from afterword.core.wire.values import jsonable, valid_text
 from afterword.files.attachments import File
@@ -36,6 +37,9 @@ class AnswerTimeout(AfterwordError, TimeoutError):
 class Run(Output):
     id: str
     user: str
+    """Who asked."""
+    tenant: str | None
+    via: Via | None
     session: str
     input: Any
     files: list[File]
@@ -55,12 +59,15 @@ class Run(Output):
     def __init__(self, attempt: Attempt) -> None:
         super().__init__(attempt.output)
         start, request = attempt.start, attempt.start.request
-        self.id, self.user, self.session = start.run, start.user, start.session
+        self.id, self.session, self.via = start.run, start.session, request.get("via")
+        self.user, self.tenant = split(start.user)
         self.input, self.options, self.claims = request["input"], request.get("options"), request["claims"]
         self.context, self.messages = request["context"], request["messages"]
         self.locale, self.resources, self.attempt = start.locale, attempt.resources, start.number
         self.files = attempt.host.files.open(request.get("files", []))
         self._attempt = attempt
+        self._owner: str = request.get("owner", start.user)
+        """The account whose conversation this is."""
 
     @property
     def remaining(self) -> float:

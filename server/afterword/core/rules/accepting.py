@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import orjson
 
+from afterword.core.accounts import name_of
 from afterword.core.errors import Refused
 from afterword.core.limits import MAX_MESSAGES, MIB
 from afterword.core.rules import budget, inbox, line, quota
@@ -235,6 +236,12 @@ def _acknowledgement(run: Run, new: Submission) -> RunAccepted:
         event["files"] = new.files
     if new.message_id:
         event["message_id"] = new.message_id
+    if new.user:
+        event["author"] = name_of(new.user)
+    if new.via:
+        event["via"] = new.via
+    if "ui_state" in new.page:
+        event["ui_state"] = new.page["ui_state"]
     if "format" in run.terms:
         event["format"] = run.terms["format"]
     return event

@@ -60,6 +60,7 @@ def as_shown(run: Run, folded: RunObject) -> RunObject:
 
 def as_accepted(run: RunObject) -> RunObject:
     accepted = {**run, "run": run["id"], "at": run["created_at"], "message": None, "expected_at": None}
+    accepted["ui_state"] = None
     return new_run(cast(RunAccepted, accepted))
 
 

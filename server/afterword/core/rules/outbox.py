@@ -5,7 +5,7 @@ A webhook has no grace, and is a delivery at once.
 """
 
 from collections.abc import Sequence
-from typing import cast
+from typing import cast, get_args
 
 from afterword.core.errors import Refused
 from afterword.core.rules.change import Change
@@ -21,7 +21,7 @@ def is_webhook(delivery: Delivery) -> bool:
 
 
 def queue_of(delivery: Delivery) -> str:
-    return WEBHOOKS.name if is_webhook(delivery) else delivery["channel"]
+    return WEBHOOKS.name if is_webhook(delivery) else delivery.get("queue", delivery["channel"])
 
 
 def owes_webhook(run: Run) -> bool:
@@ -177,6 +177,8 @@ def _add_message(change: Change, run: Run, kind: NoticeKind, route: Route, due_a
         delivery["held"], delivery["due_at"] = "digest", user.digest_ends_at + route.delay
     if kind == "question" and run.question:
         delivery["question"] = run.question["question"]
+    if route.tenant:
+        delivery["queue"] = route.queue
     if route.delay:
         delivery["delay"] = route.delay
     run.messages_made += 1
@@ -197,6 +199,8 @@ def _pending(change: Change, kind: Kind, channel: str, due_at: float) -> Deliver
 
 def _why_unwanted(change: Change, run: Run, kind: Kind, question: str | None) -> str | None:
     preferences = change.user.preferences
+    if list(run.reply_to) == ["slack"] and kind in get_args(NoticeKind):
+        return "it is shown in Slack"
     if kind == "result" and run.seen and preferences.get("when") != "always":
         return "seen"
     if kind == "question" and (run.outcome or not run.question or run.question["question"] != question):

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from afterword.core.rules import budget, outbox
+from afterword.core.rules import budget, diagnosis, outbox
 from afterword.core.rules.change import Change
 from afterword.core.rules.records import Run
 from afterword.core.runs.events import Event
 from afterword.core.runs.parts import Part, text_of
+from afterword.core.runs.raised import Raised
 from afterword.core.runs.usage import tokens_in
 
 
@@ -23,10 +24,13 @@ class Notes:
     replaced: list[Part] = field(default_factory=list)
     """The longest draft that this attempt has replaced with a shorter one."""
     first_text_at: float | None = None
+    exceptions: dict[str, Raised] = field(default_factory=dict)
+    """Of tool calls, by call."""
 
     def add(self, later: "Notes") -> None:
         self.summary = self.summary if later.summary is None else later.summary
         self.records |= later.records
+        self.exceptions |= later.exceptions
         self.replaced = max(self.replaced, later.replaced, key=lambda parts: len(text_of(parts)))
         self.first_text_at = self.first_text_at or later.first_text_at
 
@@ -48,6 +52,8 @@ def take_events(change: Change, run: Run, events: Iterable[Event], last_at: floa
                 run.calls.pop(event["call"], None)
             case "metadata" if "usage" in event["fields"]:
                 run.usage = dict(tokens_in(event["fields"]["usage"]))
+            case "progress" | "run.started":
+                diagnosis.note_progress(run, event)
             case "milestone":
                 outbox.owe_notice(change, run, "milestone")
 
@@ -55,6 +61,7 @@ def take_events(change: Change, run: Run, events: Iterable[Event], last_at: floa
 def take_notes(change: Change, run: Run, notes: Notes) -> None:
     run.summary = run.summary if notes.summary is None else notes.summary
     run.first_text_at = run.first_text_at or notes.first_text_at
+    diagnosis.note_exceptions(run, notes.exceptions)
     if (length := len(text_of(notes.replaced))) > run.longest_draft:
         run.longest_draft, change.items[run.id, "longest"] = length, orjson.dumps(notes.replaced)
     if run.is_durable and any(notes.records.values()):

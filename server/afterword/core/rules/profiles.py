@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from afterword.core.accounts import account
 from afterword.core.notify.contacts import Contact
 from afterword.core.notify.preferences import Preferences
 from afterword.core.notify.push import PUSH
@@ -21,6 +22,12 @@ class Route:
     name: str
     needs: Needs | None
     delay: float = 0
+    tenant: str | None = None
+    """Whose own channel it is."""
+
+    @property
+    def queue(self) -> str:
+        return account(self.name, self.tenant)
 
 
 WEBHOOKS = Route("~webhook", None)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from afterword.core.runs.agent import IfBusy
-from afterword.core.runs.ending import Raised
+from afterword.core.runs.raised import Raised
 from afterword.core.runs.run import Cause, DeliveryState, EndState, Feedback, Format, State
 
 Hook = Literal["on_end", "confirm"]
@@ -61,6 +61,12 @@ class OpenQuestion(TypedDict):
     by_link: bool
     asked_at: float
     closes_at: float
+    anyone: NotRequired[bool]
+    """Any writer may answer, and not only the run's author."""
+    browser: NotRequired[bool]
+    """It is a call of a browser tool, which a page answers."""
+    claimed_by: NotRequired[str]
+    claimed_at: NotRequired[float]
 
 
 class OpenCall(TypedDict):
@@ -70,7 +76,7 @@ class OpenCall(TypedDict):
 
 
 class Pause(TypedDict):
-    kind: Literal["waiting", "no_worker"]
+    kind: Literal["waiting", "no_worker", "unreachable"]
     began_at: float
     ended_at: float | None
 
@@ -85,6 +91,8 @@ class Delivery(TypedDict):
     due_at: float
     """When it is next tried. While it is being sent, that is the end of its lease."""
     attempts: int
+    queue: NotRequired[str]
+    """Of a tenant's own channel."""
     token: NotRequired[str]
     """Of the notifier that is sending it."""
     question: NotRequired[str]
@@ -162,6 +170,9 @@ class Run:
     summary: str | None = None
     usage: dict[str, int] = field(default_factory=dict)
     pauses: list[Pause] = field(default_factory=list)
+    outages: list[Pause] = field(default_factory=list)
+    """While its remote endpoint could not be reached."""
+    call_exceptions: dict[str, Raised] = field(default_factory=dict)
     started_at: float | None = None
     first_text_at: float | None = None
     detached_at: float | None = None
@@ -172,6 +183,10 @@ class Run:
     feedback: Feedback | None = None
     notices: dict[NoticeKind, float] = field(default_factory=dict)
     """What the user may have to be told, and since when. A notifier turns each into deliveries."""
+    reply_to: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By `via`, where the user awaits this answer, having replied from there."""
+    slack_answerers: dict[str, str] = field(default_factory=dict)
+    """By question, the Slack member who answered it."""
     milestone_told_at: float | None = None
     deliveries: dict[str, Delivery] = field(default_factory=dict)
     messages_made: int = 0
@@ -189,6 +204,10 @@ class Run:
         if self.outcome and self.ended_at is not None:
             return self.outcome
         return "waiting" if self.question else "running" if self.attempt else "queued"
+
+    @property
+    def asks_user(self) -> bool:
+        return self.question is not None and "browser" not in self.question
 
     @property
     def is_external(self) -> bool:

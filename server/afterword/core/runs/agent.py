@@ -51,6 +51,9 @@ class AgentSpec(BaseModel, frozen=True):
     attempts: int | None = None
     durable: bool = False
     steerable: bool = False
+    concurrency: int | None = None
+    names_answers: bool = False
+    """Its answers' ids come from an endpoint, as `metadata.answer_id`."""
     has_on_end: bool = False
     examples: tuple[str, ...] = ()
 

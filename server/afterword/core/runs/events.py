@@ -5,7 +5,16 @@ from typing import Any, Literal, NotRequired, get_args, get_type_hints
 from typing_extensions import TypedDict
 
 from afterword.core.runs.parts import FileEntry, Part
-from afterword.core.runs.run import CallState, Cause, DeliveryKind, DeliveryState, EndState, Feedback, Format
+from afterword.core.runs.run import (
+    CallState,
+    Cause,
+    DeliveryKind,
+    DeliveryState,
+    EndState,
+    Feedback,
+    Format,
+    Via,
+)
 
 DELTA_CHARS = 32 * 1024
 
@@ -37,6 +46,9 @@ class RunAccepted(_Notice):
     files: NotRequired[list[FileEntry]]
     message_id: NotRequired[str]
     format: NotRequired[Format]
+    author: NotRequired[str]
+    via: NotRequired[Via]
+    ui_state: NotRequired[Any]
 
 
 class RunStarted(_Notice):
@@ -91,6 +103,7 @@ class DataSet(_Event):
 class MetadataSet(_Event):
     type: Literal["metadata"]
     fields: dict[str, Any]
+    model: NotRequired[str | None]
 
 
 class SourceCited(_Event):
@@ -106,6 +119,7 @@ class FileAttached(_Event, FileEntry):
 class Steered(_Event):
     type: Literal["message"]
     input: Any
+    author: NotRequired[str]
 
 
 class _AboutCall(_Event):
@@ -144,6 +158,7 @@ class QuestionAsked(_Event):
     prompt: str
     choices: list[Any] | None
     details: NotRequired[Any]
+    anyone: NotRequired[bool]
 
 
 class QuestionClosed(_Event):
@@ -151,6 +166,7 @@ class QuestionClosed(_Event):
     question: str
     answered: bool
     value: Any
+    author: NotRequired[str]
     detach_at: NotRequired[float | None]
     deadline_at: NotRequired[float | None]
     expected_at: NotRequired[float | None]

@@ -66,6 +66,8 @@ def new_run(accepted: RunAccepted) -> RunObject:
         "id": accepted["run"],
         "session": accepted["session"],
         "agent": accepted["agent"],
+        "author": accepted.get("author"),
+        "via": accepted.get("via"),
         "parent": accepted.get("parent"),
         "input": accepted.get("input"),
         "files": accepted.get("files", []),
@@ -168,6 +170,7 @@ def _apply(run: RunObject, calls: dict[str, Call], event: Event) -> None:
             run["metadata"] |= event["fields"]
         case "source" | "file" | "message":
             parts.append(cast(Part, part_of(event)))
+            _copy(event, parts[-1], "author")
         case "tool.started":
             _start_call(run, calls, event)
         case "tool.progress":
@@ -178,14 +181,14 @@ def _apply(run: RunObject, calls: dict[str, Call], event: Event) -> None:
         case "question":
             _ask(run, event)
         case "question.closed":
-            _close_question(run, bool(event.get("answered")), event.get("value"))
+            _close_question(run, event)
             run["state"] = "running"
             _copy(event, run, "detach_at", "deadline_at", "expected_at")
         case "run.detached":
             run["detached"], run["message"] = True, event.get("message")
             _copy(event, run, "expected_at")
         case "run.ended":
-            _close_question(run, False, None)
+            _close_question(run, {})
             run["state"], run["cause"], run["ended_at"] = event["state"], event.get("cause"), event["at"]
             run["summary"], run["partial"] = event.get("summary"), event.get("partial", False)
             _copy(event, run, "error", "canceled_by", "forwarded")
@@ -213,8 +216,9 @@ def _start_call(run: RunObject, calls: dict[str, Call], event: ToolStarted) -> N
 
 def _ask(run: RunObject, event: QuestionAsked) -> None:
     name, prompt, choices = event["question"], event["prompt"], event.get("choices")
-    _close_question(run, False, None)
+    _close_question(run, {})
     run["parts"].append(question_part(name, prompt, choices, event.get("details")))
+    _copy(event, run["parts"][-1], "anyone")
     run["state"], run["question"] = "waiting", {"question": name, "prompt": prompt, "choices": choices}
 
 
@@ -230,12 +234,15 @@ def question_part(question: str, prompt: str, choices: list[Any] | None, details
     }
 
 
-def _close_question(run: RunObject, answered: bool, value: Any) -> None:
+def _close_question(run: RunObject, closed: Mapping[str, object]) -> None:
     if run["question"] is not None:
         run["question"] = None
         for part in run["parts"]:
             if part["type"] == "question" and part["state"] == "open":
-                part["state"], part["value"] = ("answered", value) if answered else ("unanswered", None)
+                part["state"], part["value"] = (
+                    ("answered", closed.get("value")) if closed.get("answered") else ("unanswered", None)
+                )
+                _copy(closed, part, "author")
 
 
 def _revise(run: RunObject, listed: list[Part]) -> None:

@@ -27,6 +27,7 @@ CallState = Literal[
 DeliveryKind = Literal["result", "milestone", "question"]
 DeliveryState = Literal["pending", "sent", "failed", "unknown", "skipped"]
 Format = Literal["markdown", "plain"]
+Via = Literal["slack", "email", "schedule"]
 
 CUT_SHORT: dict[EndState, CallState] = {
     "completed": "tool_failed",
@@ -85,6 +86,8 @@ class RunObject(TypedDict):
     id: str
     session: str
     agent: str
+    author: str | None
+    via: Via | None
     parent: str | None
     input: Any
     files: list[FileEntry]

@@ -5,7 +5,7 @@ from typing import Any
 
 from afterword.core.runs.agent import AgentSpec, Budget
 from afterword.core.runs.parts import FileEntry
-from afterword.core.runs.run import Format
+from afterword.core.runs.run import Format, Via
 from afterword.core.wire.codec import short_digest
 
 _TITLE_LENGTH = 80
@@ -14,6 +14,7 @@ _TITLE_LENGTH = 80
 @dataclass(frozen=True, kw_only=True)
 class Submission:
     user: str
+    """An account."""
     session: str
     agent: str
     input: Any = None
@@ -26,6 +27,8 @@ class Submission:
     context: Any = None
     messages: list[Any] = field(default_factory=list)
     options: Any = None
+    page: dict[str, Any] = field(default_factory=dict)
+    via: Via | None = None
     files: list[FileEntry] = field(default_factory=list)
     parent: str | None = None
     """A run's id; "" to start from nothing; None for the session's previous run."""
@@ -47,6 +50,8 @@ class Submission:
             "messages": self.messages,
             "options": self.options,
             "files": self.files,
+            "page": self.page,
+            "via": self.via,
         }
 
     @property

@@ -41,7 +41,33 @@ class Subscribe(AboutSession):
     after: Annotated[int, Field(ge=0), WHOLE] | None = None
 
 
-class NewRun(Request):
+class BrowserTool(Request):
+    name: Name
+    description: str = ""
+    parameters: dict[str, Any] = Field({"type": "object", "properties": {}}, description="A JSON Schema.")
+
+
+class UiContext(Request):
+    description: str
+    value: Any
+
+
+class FromPage(Request):
+    """What a page says of itself, with a question or with a browser tool's result. None of it is trusted."""
+
+    browser_tools: list[BrowserTool] | None = Field(
+        None, max_length=128, description="Those that it can run."
+    )
+    ui_state: Any = Field(None, description="The state that it shares with the agent.")
+    ui_context: list[UiContext] | None = Field(None, description="What the agent should know of it.")
+
+    @property
+    def page(self) -> dict[str, Any]:
+        given = {name for name in FromPage.model_fields if getattr(self, name) is not None}
+        return self.model_dump(include=given) if given else {}
+
+
+class NewRun(FromPage):
     agent: Name
     input: Any = None
     key: Name | None = None
@@ -77,9 +103,19 @@ class Steer(SteerBody, AboutRun):
     pass
 
 
-class AnswerBody(Request):
+class ClaimBody(Request):
+    question: Name
+    by: Name = Field(description="The page's own random name.")
+
+
+class Claim(ClaimBody, AboutRun):
+    pass
+
+
+class AnswerBody(FromPage):
     question: Name
     value: Any
+    error: str | None = Field(None, description="Why a browser tool failed.")
 
 
 class Answer(AnswerBody, AboutRun):

@@ -33,6 +33,7 @@ class InboxVersion(Request):
 
 
 class DeliveryFilter(BaseModel):
+    tenant: Annotated[str, Field(max_length=512)] | None = None
     state: DeliveryState | None = None
     q: Annotated[str, Field(max_length=200)] = ""
     before: Annotated[str, Field(pattern=deliveries.CURSOR)] | None = None
@@ -40,6 +41,7 @@ class DeliveryFilter(BaseModel):
 
 
 class Undelivered(BaseModel):
+    tenant: Annotated[str, Field(max_length=512)] | None = None
     model_config = ConfigDict(extra="forbid")
 
     state: Literal["failed", "unknown"]
@@ -101,13 +103,13 @@ async def list_deliveries(hub: Hub, query: DeliveryFilter) -> DeliveryPage:
     `q` is looked for in the user, the run, the channel and the reason. `before` takes the previous page's `next`.
     """
     states = [query.state] if query.state else []
-    return await deliveries.read_page(hub.store, states, query.limit, query.q, query.before)
+    return await deliveries.read_page(hub.store, states, query.limit, query.q, query.before, query.tenant)
 
 
 @routes("POST", "/v1/admin/deliveries/resend", "operator")
 async def resend_all(hub: Hub, body: Undelivered) -> Resent:
     """Makes every delivery in this state pending again, or with `q` those that the list has for it."""
-    return {"resent": await deliveries.resend_all(hub.store, body.state, body.q or "")}
+    return {"resent": await deliveries.resend_all(hub.store, body.state, body.q or "", body.tenant)}
 
 
 @routes("POST", "/v1/admin/deliveries/{run}/{delivery}/resend", "operator")

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import orjson
 
+from afterword.core.accounts import split
 from afterword.core.config import Config
 from afterword.core.rules.draft import Draft
 from afterword.core.rules.outbox import queue_of
@@ -48,9 +49,13 @@ def load_events(rows: Iterable[tuple[Any, str]]) -> list[Event]:
 
 
 def user_row(user: User) -> Values:
+    (name, tenant), slack = split(user.name or ""), user.contacts.get("slack")
     return {
         "key": user.key,
-        "name": user.name and storable(user.name),
+        "name": storable(name) or None,
+        "tenant": tenant,
+        "words": storable(name.casefold()) or None,
+        "slack": slack.lstrip("@+").lower() if isinstance(slack, str) else None,
         "revoked_at": max(user.revoked_at or 0, user.erased_at or 0) or None,
         "erasing_since": user.erased_at if user.erasing else None,
         "record": json_text(user),
@@ -99,7 +104,7 @@ def run_row(run: Run, config: Config) -> Values:
         "wake_at": min(timers(run, config).values(), default=None),
         "hook_at": min(run.hooks.values(), default=None),
         "notice_at": min(run.notices.values(), default=None),
-        "asked_at": run.question and run.question["asked_at"],
+        "asked_at": run.question["asked_at"] if run.question and run.asks_user else None,
         "cancel_after": run.terms.get("cancel_after") if may_be_left else None,
         "watched": int(run.watched),
         "inbox_position": run.inbox_position,

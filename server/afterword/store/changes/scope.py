@@ -165,7 +165,7 @@ class Scope(Change):
         previous = conversation.version
         version = conversation.version = max(previous + 1, int(self.now * 1000))
         for event in self.events:
-            if event["run"] not in self.closed and event["type"] not in _KEPT_IN_THE_RECORD:
+            if event["run"] not in self.closed and event["type"] not in (*_KEPT_IN_THE_RECORD, "signal"):
                 by_run.setdefault(event["run"], []).append(event)
         for id, events in by_run.items():
             self.keep_events(self.runs[id], version, 0, events)

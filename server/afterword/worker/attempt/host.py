@@ -13,6 +13,7 @@ from afterword.core.rules.output import Notes
 from afterword.core.runs.events import Event
 from afterword.core.runs.journal import Asked, Start, Write
 from afterword.core.runs.parts import Part
+from afterword.core.runs.raised import Raised
 from afterword.core.runs.run import RunObject
 from afterword.producer.emitter import Sink
 from afterword.producer.writer import Writer
@@ -69,6 +70,9 @@ class Host(Confirmer):
     def add_record(self, number: int, record: bytes) -> None:
         self._writer.add_together([], Notes(records={number: record}), len(record))
         self._writer.hurry()
+
+    def note_exception(self, call: str, exception: Raised) -> None:
+        self._writer.add_together([], Notes(exceptions={call: exception}))
 
     def drop_records(self, numbers: Iterable[int]) -> None:
         self._writer.add_together([], Notes(records=dict.fromkeys(numbers)))

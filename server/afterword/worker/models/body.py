@@ -1,6 +1,7 @@
 """A live response's body, which can be looked into before its reader gets it."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable
 from datetime import timedelta
 from typing import Any
@@ -85,7 +86,8 @@ class EventData:
         if b"\n" not in chunk:
             return []
         *lines, self._unfinished = self._unfinished.split(b"\n")
-        return [bytes(line[5:]) for line in lines if line.startswith(b"data:")]
+        fields = (line.removeprefix(BOM_UTF8) for line in lines)
+        return [bytes(it[5:]) for it in fields if it.startswith(b"data:")]
 
 
 def json_or_none(data: bytes) -> Any:

@@ -96,10 +96,12 @@ class ModelCalls:
     def _text(self, code: str) -> str:
         return _texts(self._attempt.config.messages).get(code, self._attempt.start.locale)
 
-    def _report(self, usage: dict[str, int]) -> None:
+    def _report(self, usage: dict[str, int], model: str | None) -> None:
         """Past the screen, whose records would say an old total again in a replay."""
         attempt = self._attempt
-        attempt.output.on_loop(attempt.host.sink.add_event, {"type": "metadata", "fields": {"usage": usage}})
+        attempt.output.on_loop(
+            attempt.host.sink.add_event, {"type": "metadata", "fields": {"usage": usage}, "model": model}
+        )
 
 
 def model_calls(attempt: "Attempt") -> ModelCalls:

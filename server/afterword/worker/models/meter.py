@@ -1,7 +1,6 @@
 """A run's usage. `http_client()` and `relay` may each see a call, and the client always sees it first."""
 
 import re
-from collections import defaultdict
 from collections.abc import AsyncIterable, AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,14 +22,14 @@ class ModelCall:
 
 
 class Meter:
-    def __init__(self, earlier: Any, report: Callable[[dict[str, int]], None]) -> None:
+    def __init__(self, earlier: Any, report: Callable[[dict[str, int], str | None], None]) -> None:
         """`earlier` is the usage that lost attempts have reported."""
         self.clock = 0
         """Moves on each time that the client hears of usage."""
         self.unrelayed: dict[ModelCall, int] = {}
         """The client's calls that no relay has accounted for, and when it last heard of each."""
         self._report = report
-        self._by_model: defaultdict[str | None, Tokens] = defaultdict(Tokens, {None: tokens_in(earlier)})
+        self._total = tokens_in(earlier)
 
     def overhear(self, call: ModelCall, tokens: Tokens) -> None:
         self.clock += 1
@@ -43,8 +42,8 @@ class Meter:
         more = tokens - call.tokens
         call.tokens += more
         if more and call.is_paid:
-            self._by_model[call.model] += more
-            self._report({"input_tokens": 0, "output_tokens": 0, **sum(self._by_model.values(), Tokens())})
+            self._total += more
+            self._report({"input_tokens": 0, "output_tokens": 0, **self._total}, call.model)
 
 
 class RelayedUsage:

@@ -1,0 +1,25 @@
+"""A user within a tenant, as one string. So whatever is keyed by it keeps the tenants apart."""
+
+_MARK = "\x1f"
+"""No tenant's name has a control character."""
+
+
+def account(name: str, tenant: str | None) -> str:
+    """With no tenant it is the name itself, unless that could pass for a tenant's user."""
+    return f"{_MARK}{tenant or ''}{_MARK}{name}" if tenant or name.startswith(_MARK) else name
+
+
+def split(account: str) -> tuple[str, str | None]:
+    """The name and the tenant."""
+    if not account.startswith(_MARK):
+        return account, None
+    _, tenant, name = account.split(_MARK, 2)
+    return name, tenant or None
+
+
+def name_of(account: str) -> str:
+    return split(account)[0]
+
+
+def tenant_of(account: str) -> str | None:
+    return split(account)[1]
