@@ -29,6 +29,13 @@ Model = Annotated[str | None, typer.Option(help="The model to ask an openai endp
 Repeatable = Annotated[
     bool | None, typer.Option(help="Send it a request again if a restart cut it. Default: only for openai.")
 ]
+Ids = Annotated[str | None, typer.Option(help="client: it gets the page's own ids, and names its answers.")]
+History = Annotated[
+    bool, typer.Option(help="Send it the earlier messages. Turn off if it loads them itself.")
+]
+BrowserTimeout = Annotated[
+    float | None, typer.Option(help="Seconds that a page has to run one of its tools. Default: 60.")
+]
 
 
 @commands.command()
@@ -38,6 +45,9 @@ def dev(
     protocol: Protocol = None,
     model: Model = None,
     repeatable: Repeatable = None,
+    ids: Ids = None,
+    history: History = True,
+    browser_timeout: BrowserTimeout = None,
     port: Port = None,
     data_dir: Annotated[Path, typer.Option(help="Where answers and caught mail are kept.")] = DATA_DIR,
     reload: Annotated[
@@ -48,7 +58,16 @@ def dev(
     from afterword.cli.apps import Target
     from afterword.cli.dev.serve import run_dev
 
-    target = Target(app or (None if remote else "afterword.demo:app"), remote, protocol, model, repeatable)
+    target = Target(
+        app or (None if remote else "afterword.demo:app"),
+        remote,
+        protocol,
+        model,
+        repeatable,
+        ids,
+        history,
+        browser_timeout,
+    )
     run_dev(load_config(port=port, host="127.0.0.1"), target.arguments(), data_dir, reload=reload)
 
 
@@ -71,6 +90,9 @@ def worker(
     protocol: Protocol = None,
     model: Model = None,
     repeatable: Repeatable = None,
+    ids: Ids = None,
+    history: History = True,
+    browser_timeout: BrowserTimeout = None,
 ) -> None:
     """Run the agents that this app defines, or an endpoint as the agent `assistant`."""
     import asyncio
@@ -81,7 +103,7 @@ def worker(
     from afterword.worker.service import serve
 
     config = load_config()
-    loaded = Target(app, remote, protocol, model, repeatable).load(config)
+    loaded = Target(app, remote, protocol, model, repeatable, ids, history, browser_timeout).load(config)
 
     async def role(stop: asyncio.Event) -> None:
         async with open_upgraded(config, stop) as store:

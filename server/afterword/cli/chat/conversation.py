@@ -140,7 +140,7 @@ class _Conversation:
         keyboard, view, asked, answered = self._keyboard, RunView(self._screen), None, None
         self._shown.add(run["id"])
         while True:
-            question = run["question"]
+            question = run["question"] if run["question"] and not run["question"].get("browser") else None
             if question is None or question != asked or question == answered:
                 view.show(run, connected=self._client.connected)
             if run["ended_at"] is not None:

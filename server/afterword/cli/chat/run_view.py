@@ -111,7 +111,7 @@ def _describe(part: Part, run: RunObject) -> str | None:
             return f"File: {part['name']} ({part['size']:,} bytes) at /v1/files/{part['file']}"
         case "message":
             return f"> {as_text(part['input'])}"
-        case "question" if part["state"] != "open":
+        case "question" if part["state"] != "open" and not part.get("browser"):
             return f"? {part['prompt']} → {as_text(part['value']) if part['state'] == 'answered' else 'no answer'}"
         case "tool":
             for call in run["tools"]:

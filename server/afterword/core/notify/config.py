@@ -2,13 +2,13 @@
 
 import base64
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, PositiveInt, SecretStr, field_validator
 
 from afterword.core.limits import Seconds, SecondsOrZero
-from afterword.core.notify.contacts import ChannelName, channel_name
+from afterword.core.notify.contacts import ChannelName, channel_name, is_email
 from afterword.core.notify.push import PUSH, VENDOR_HOSTS, read_push_key
 
 _PUSH_HOST = re.compile(r"(https?://)?(\*\.)?[a-z0-9][a-z0-9.-]*(:[0-9]{1,5})?")
@@ -34,6 +34,19 @@ class NotifyConfig(BaseModel):
     webhook_url: SecretStr | None = None
     webhook_secret: SecretStr | None = None
 
+    allow_replies: bool = False
+    reply_address: str | None = None
+    inbound_secret: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_agent: str | None = None
+    slack_users: Literal["contacts", "workspace"] = "contacts"
+    slack_api_url: Annotated[str, Field(pattern=r"^https?://[^\s{}]+$")] | None = None
+
+    @property
+    def hears_slack(self) -> bool:
+        return bool(self.slack_signing_secret or self.slack_app_token)
+
     @property
     def web_push_key(self) -> str | None:
         """None where Web Push is off, as it is if the operator has another channel of its name."""
@@ -56,6 +69,21 @@ class NotifyConfig(BaseModel):
             if name not in ("session", "run"):
                 raise ValueError(f"has {{{name}}}, but only {{session}} and {{run}} are filled in")
         return url.strip()
+
+    @field_validator("reply_address")
+    @classmethod
+    def _check_reply_address(cls, address: str | None) -> str | None:
+        has_token = address and address.partition("@")[0].count("{token}") == 1
+        if address and not (has_token and is_email(address.replace("{token}", "token", 1))):
+            raise ValueError("must have {token} once before the @, as in reply+{token}@in.example.com")
+        return address
+
+    @field_validator("slack_app_token")
+    @classmethod
+    def _check_app_token(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not token.get_secret_value().startswith("xapp-"):
+            raise ValueError("must be an app-level token, which starts with xapp-")
+        return token
 
     @field_validator("push_key")
     @classmethod

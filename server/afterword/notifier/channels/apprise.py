@@ -8,10 +8,11 @@ import re
 import ssl
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from html import escape
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from apprise import Apprise, AppriseAsset, NotifyFormat
 from apprise.plugins.email import AppriseEmailException
@@ -19,6 +20,15 @@ from apprise.utils.parse import is_email as parse_email
 
 from afterword.core.config import Config
 from afterword.core.errors import SetupError
+from afterword.core.notify.channels import (
+    MAIL_APIS,
+    SAMPLE_EMAIL,
+    SAMPLES,
+    address_of,
+    fill,
+    kind_of,
+    sample_of,
+)
 from afterword.core.notify.contacts import Contact, is_email
 from afterword.core.rules.profiles import Needs
 from afterword.notifier.channels import chats, mail
@@ -30,8 +40,6 @@ from afterword.notifier.message import Message
 from afterword.notifier.render import as_html, as_mail_text, as_text
 from afterword.store.profiles import Profile
 
-_SAMPLE_EMAIL = "recipient@afterword.invalid"
-_SAMPLES = (_SAMPLE_EMAIL, "U0123456789", "+15555550123", "123456789", "a" * 30, "a" * 32, "a" * 64)
 _INEXACT = Outcome("failed", "This channel can't take the user's address exactly as it is.")
 _FOR_PROGRAMS = ("JSON", "Form", "XML")
 
@@ -48,10 +56,10 @@ class Service(BlockingChannel):
     def __init__(self, name: str, url: str, config: Config, sample: Any) -> None:
         needs: Needs = "address" if "{address}" in url else "consent"
         super().__init__(name, needs, hashlib.sha256(url.encode()).hexdigest()[:16], config)
-        self._url, self._sample, self._kind = url, sample, _kind(sample)
+        self._url, self._sample, self._kind = url, sample, kind_of(sample)
         self._codes = chats.CODES.get(self._kind, Codes())
         pace = chats.ROBOT_INTERVALS.get(self._kind, 0.0)
-        address_is_robot = self.is_addressed and any(it in str(sample.url_identifier) for it in _SAMPLES)
+        address_is_robot = self.is_addressed and any(it in str(sample.url_identifier) for it in SAMPLES)
         self.interval, self.address_interval = (0.0, pace) if address_is_robot else (pace, 0.0)
         self._asset = AppriseAsset(
             app_id=config.product_name if config.product_name.isascii() else "Afterword",  # goes into headers
@@ -89,7 +97,7 @@ class Service(BlockingChannel):
         )
 
     def _instantiate(self, address: str) -> Any:
-        return Apprise.instantiate(_fill(self._url, address), asset=self._asset)
+        return Apprise.instantiate(fill(self._url, address), asset=self._asset)
 
     def _send(self, service: Any, message: Message) -> Outcome:
         return self._observe(lambda: self._notify(service, message))
@@ -138,6 +146,8 @@ class Slack(Service):
         super().__init__(name, url, config, sample)
         self._is_direct = sample.mode == "bot" and self.is_addressed
         self.interval, self.address_interval = (0.25, 1.1) if self._is_direct else (1.1, 0.0)
+        self.bot_token: str | None = sample.access_token if sample.mode == "bot" else None
+        self._api_url = config.slack_api_url
 
     def is_private(self, profile: Profile) -> bool:
         targets = self._open(str(profile.contacts.get(self.name))).channels if self._is_direct else []
@@ -145,15 +155,17 @@ class Slack(Service):
 
     def _open(self, address: str) -> Any:
         url = self._url.replace("@{address}", "{address}") if address.startswith("@") else self._url
-        stand_in = _SAMPLE_EMAIL if is_email(address) else address
-        service: Any = Apprise.instantiate(_fill(url, stand_in), asset=self._asset)
+        stand_in = SAMPLE_EMAIL if is_email(address) else address
+        service: Any = Apprise.instantiate(fill(url, stand_in), asset=self._asset)
         if service is not None:
-            targets = [to and to.replace(_SAMPLE_EMAIL, address) for to in service.channels]
+            targets = [to and to.replace(SAMPLE_EMAIL, address) for to in service.channels]
             # Without the `+`, Apprise takes an id for a channel's name.
             service.channels = [to and chats.SLACK_ID.sub(r"+\1", to) for to in targets]
         return service
 
     def _send(self, service: Any, message: Message) -> Outcome:
+        if self._api_url:
+            service.api_url = self._api_url.rstrip("/") + "/{}"
         for place, to in enumerate(service.channels):
             if to and is_email(to):
                 found = self._observe(lambda: service.lookup_userid(to))  # noqa: B023
@@ -162,23 +174,22 @@ class Slack(Service):
                         Outcome("retry", "The look-up got no answer.") if found.state == "unknown" else found
                     )
                 service.channels[place] = f"+{service.lookup_userid(to)}"
-        post = service._send
-        service._send = lambda url, payload: post(url, chats.for_slack(message, payload, service.template))
-        body = as_text(message, 30_000)
-        return self._observe(
+        plain_post, posted = service._send, dict[str, Any]()
+
+        def post(url: str, payload: dict[str, Any]) -> Any:
+            reply = plain_post(url, chats.for_slack(message, payload, service.template))
+            posted.update(reply if isinstance(reply, dict) else {})
+            return reply
+
+        service._send, body = post, as_text(message, 30_000)
+        outcome = self._observe(
             lambda: service.notify(body=body, title=message.title, body_format=NotifyFormat.TEXT)
         )
+        return replace(outcome, posted=(posted["channel"], posted["ts"])) if "ts" in posted else outcome
 
 
 class MailApi(Service):
     """Email through a provider's HTTP API."""
-
-    def __init__(self, name: str, url: str, config: Config, sample: Any) -> None:
-        super().__init__(name, url, config, sample)
-        if self.is_addressed and _SAMPLE_EMAIL not in map(_address_of, sample.targets):
-            raise SetupError(
-                f"{_setting(name)} must have {{address}} as a whole recipient, as in ?to={{address}}."
-            )
 
     def is_private(self, profile: Profile) -> bool:
         return (
@@ -189,9 +200,9 @@ class MailApi(Service):
         """The address never passes through Apprise's parser."""
         if self.is_addressed and not is_email(address):
             return None
-        service = self._instantiate(_SAMPLE_EMAIL)
+        service = self._instantiate(SAMPLE_EMAIL)
         for place, to in enumerate(service.targets):
-            if _address_of(to) == _SAMPLE_EMAIL:
+            if address_of(to) == SAMPLE_EMAIL:
                 service.targets[place] = address if isinstance(to, str) else (to[0], address)
         return service
 
@@ -277,41 +288,33 @@ class Smtp(MailApi):
         return str(sealed.body).encode()
 
 
-_MAIL_APIS = (
-    "ACS Brevo Groundmail MailerSend Mailgun Office365 Postmark Resend SendGrid SendPulse SMTP2Go SparkPost"
-)
 _CLASSES: dict[str, type[Service]] = {
     "Email": Smtp,
     "SES": Ses,
     "Slack": Slack,
     "Telegram": Telegram,
     "GoogleChat": GoogleChat,
-    **dict.fromkeys(_MAIL_APIS.split(), MailApi),
+    **dict.fromkeys(MAIL_APIS, MailApi),
 }
 
 
 def open_channels(config: Config) -> dict[str, Service]:
-    """Raises SetupError for a URL that can't work, without repeating it."""
+    """The deployment's. Raises SetupError for a URL that can't work, without repeating it."""
+    channels = {}
+    for name, url in config.channels.items():
+        try:
+            channels[name] = open_channel(name, url.get_secret_value(), config)
+        except ValueError as error:
+            raise SetupError(f"AFTERWORD_CHANNELS__{name.upper()} {error}") from None
+    return channels
+
+
+def open_channel(name: str, url: str, config: Config) -> Service:
     logger = logging.getLogger("apprise")
     logger.setLevel(logging.DEBUG)
-    logger.propagate = False
     logger.addFilter(_drop_record)
-    return {
-        name: _channel(name, url.get_secret_value().strip(), config) for name, url in config.channels.items()
-    }
-
-
-def _channel(name: str, url: str, config: Config) -> Service:
-    if other := re.search(r"\{(?!address\})(\w+)\}", url):
-        raise SetupError(f"{_setting(name)} has {{{other[1]}}}, but only {{address}} is filled in.")
-    for address in _SAMPLES:
-        if (sample := Apprise.instantiate(_fill(url, address))) is not None:
-            return _CLASSES.get(_kind(sample), Service)(name, url, config, sample)
-    raise SetupError(
-        f"{_setting(name)} is not a URL that Apprise can use. It looks like "
-        "mailtos://USER:PASSWORD@smtp.example.com?from=bot@example.com&to={address} or "
-        "slack://xoxb-TOKEN/{address}, with special characters in a password percent-encoded."
-    )
+    sample = sample_of(url := url.strip())
+    return _CLASSES.get(kind_of(sample), Service)(name, url, config, sample)
 
 
 def _people(service: Any, sender: mail.Mailbox, to: str, reply_to: Any) -> dict[str, list[mail.Mailbox]]:
@@ -324,21 +327,5 @@ def _takes_html(service: Any) -> bool:
     return bool(service.resolve_format() == NotifyFormat.HTML)
 
 
-def _address_of(target: str | tuple[Any, str]) -> str:
-    return target if isinstance(target, str) else target[1]
-
-
-def _kind(service: Any) -> str:
-    return type(service).__name__.removeprefix("Notify")
-
-
 def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", unquote(text)).lower()
-
-
-def _setting(name: str) -> str:
-    return f"AFTERWORD_CHANNELS__{name.upper()}"
-
-
-def _fill(url: str, address: str) -> str:
-    return url.replace("{address}", quote(address, safe=""))

@@ -8,7 +8,7 @@ import socket
 import ssl
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
@@ -24,6 +24,8 @@ class Outcome:
     """How long the service asked to be left alone."""
     reached: Sequence[str] = ()
     """The user's devices that have the message by now."""
+    posted: tuple[str, str] | None = field(default=None, compare=False)
+    """The channel and the `ts` of a Slack bot's message."""
 
 
 def judge_refusal(status: int, retry_after: str | None, reason: str | None = None) -> Outcome:
