@@ -10,6 +10,7 @@ import orjson
 from pydantic import SecretStr
 from standardwebhooks import Webhook
 
+from afterword.core.accounts import split
 from afterword.core.errors import SetupError
 from afterword.core.rules.profiles import WEBHOOKS, Route
 from afterword.core.runs.run import RunObject
@@ -83,7 +84,8 @@ class WebhookSender:
 
     async def send(self, claim: Claim) -> Outcome:
         told, event_at = await read_for_backend(self._store, claim.runs[0]), claim.delivery["event_at"]
-        data: dict[str, Any] = {**told.run, "user": told.user, "context": told.request.get("context")}
+        (user, tenant), context = split(told.user), told.request.get("context")
+        data: dict[str, Any] = {**told.run, "user": user, "tenant": tenant, "context": context}
         if question := claim.delivery.get("question"):
             data["question"] = _question(told.run, question)
         timestamp = datetime.fromtimestamp(event_at, UTC).isoformat(timespec="milliseconds")

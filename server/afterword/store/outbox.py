@@ -82,7 +82,7 @@ async def upcoming(store: Store, route: Route, limit: int) -> list[Due]:
     """The soonest first, whether or not they are due yet."""
     sql = "SELECT run, name, user_key, due_at FROM afterword_delivery WHERE queue = $1 AND due_at IS NOT NULL"
     return [
-        Due(*row) for row in await store.database.fetch(f"{sql} ORDER BY due_at LIMIT $2", route.name, limit)
+        Due(*row) for row in await store.database.fetch(f"{sql} ORDER BY due_at LIMIT $2", route.queue, limit)
     ]
 
 
@@ -101,7 +101,7 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
         delivery, taken = run.deliveries[due.name], [(run, due.name)]
         if delivery["kind"] == "result" and scope.user.preferences.get("digest"):
             others = {
-                (id, name) for id, name in await scope.fetch(_ALSO_DUE, run.user, scope.now, route.name)
+                (id, name) for id, name in await scope.fetch(_ALSO_DUE, run.user, scope.now, route.queue)
             }
             for change, other in await scope.visit(list({id for id, _ in others})):
                 for name, it in list(other.deliveries.items()):
