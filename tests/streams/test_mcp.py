@@ -114,3 +114,29 @@ async def test_pages_odd_names_and_a_tool_that_the_operator_calls_a_read(as_sess
         with pytest.raises(ValueError, match=r"no tool 'frist'. It has \['first', 'second'\]"):
             await App().mcp_tools(client, only=["frist"])
     assert calls == [(name, {"from": "a", "page-id": 1}) for name in ("first", "second", "second")]
+
+
+@pytest.mark.parametrize(
+    ("reference", "expected"),
+    [
+        ("#/properties/from/anyOf/0", {"type": "string"}),
+        ("#/$defs/a~1b%20c", {"type": "integer"}),
+        ("#city", {"type": "integer"}),
+        ("#/properties/from/anyOf/9", {}),
+        ("#/properties/to", {}),
+        ("#", {}),
+        ("other.json", {}),
+    ],
+)
+async def test_references_in_a_schema_are_followed(reference, expected):
+    properties = {"from": {"anyOf": [{"type": "string"}]}, "to": {"$ref": reference, "description": "Where"}}
+    definitions = {"a/b c": {"$ref": "#/$defs/city"}, "city": {"$anchor": "city", "type": "integer"}}
+    schema = {"type": "object", "properties": properties, "required": ["to"], "$defs": definitions}
+
+    async def list_tools(*_):
+        return ListToolsResult(tools=[Tool(name="route", input_schema=schema)])
+
+    async with Client(Server("maps", on_list_tools=list_tools)) as client:
+        [tool] = await App().mcp_tools(client)
+    offered = PydanticTool(tool.for_agent()).tool_def.parameters_json_schema
+    assert offered["properties"]["to"] == expected | {"description": "Where"}

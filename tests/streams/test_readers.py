@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from afterword.worker.streams.readers import Stream
 from afterword.worker.streams.said import (
     Call,
-    Data,
     Interrupt,
     Reasoning,
     Result,
@@ -195,24 +194,12 @@ def test_tools_that_the_provider_runs_have_results():
         {"type": "content_block_start", "index": 1, "content_block": result},
     ]
     assert Heard(anthropic).said == [
-        Call("s", "web_search", {"q": 1}),
+        Call("s", "web_search", {"q": 1}, by_provider=True),
         Result("s", "ok", [{"url": "u", "title": "t"}]),
     ]
     item = {"type": "web_search_call", "id": "s", "status": "completed", "action": {"q": 1}}
     openai = [{"type": "response.output_item.done", "item": item}]
-    assert Heard(openai).said == [Call("s", "web_search", {"q": 1}), Result("s", "ok")]
-
-
-def test_the_ai_sdks_data_parts_keep_their_identity():
-    parts = [("a", 1), ("b", 2), ("a", 3), (None, 4), (None, 5)]
-    heard = Heard({"type": "data-city", "id": id, "data": value} for id, value in parts)
-    assert heard.said == [
-        Data("city", 1),
-        Data("city#2", 2),
-        Data("city", 3),
-        Data("city#3", 4),
-        Data("city#4", 5),
-    ]
+    assert Heard(openai).said == [Call("s", "web_search", {"q": 1}, by_provider=True), Result("s", "ok")]
 
 
 def test_ag_uis_chunks_need_no_start_or_end():

@@ -88,7 +88,7 @@ def _function(session: Any, tool: Any) -> Callable[..., Any]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=inspect.Parameter.empty if original in required else properties[original].get("default"),
-            annotation=Annotated[Any, WithJsonSchema(_without_references(properties[original], schema))],
+            annotation=Annotated[Any, WithJsonSchema(_standing_alone(properties[original], schema))],
         )
         for name, original in spelled.items()
     ]
@@ -138,17 +138,32 @@ def _python_names(properties: Collection[str]) -> dict[str, str]:
     return names
 
 
-def _without_references(schema: Any, root: dict[str, Any], within: tuple[str, ...] = ()) -> Any:
-    """A parameter's schema has to stand alone. Where a type contains itself, anything goes."""
-    if isinstance(schema, list):
-        return [_without_references(it, root, within) for it in schema]
-    if not isinstance(schema, dict):
-        return schema
-    reference = schema.get("$ref")
-    if not isinstance(reference, str):
-        return {key: _without_references(it, root, within) for key, it in schema.items()}
-    target: Any = root if reference.startswith("#") and reference not in within else {}
-    for step in reference.split("/")[1:]:
-        target = target.get(step, {})
-    rest = {key: it for key, it in schema.items() if key != "$ref"}
-    return _without_references({**target, **rest}, root, (*within, reference))
+def _standing_alone(parameter: dict[str, Any], root: dict[str, Any]) -> Any:
+    """Without references. Where a type contains itself, or is in another document, anything goes."""
+    from referencing import Registry, Resource  # it comes with `mcp`
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    resource = Resource.from_contents(root, default_specification=DRAFT202012)
+
+    def inlined(schema: Any, resolver: Any, within: tuple[int, ...]) -> Any:
+        if isinstance(schema, list):
+            return [inlined(it, resolver, within) for it in schema]
+        if not isinstance(schema, dict):
+            return schema
+        rest = {
+            key: inlined(it, resolver, (*within, id(schema)))
+            for key, it in schema.items()
+            if key not in ("$ref", "$anchor") or not isinstance(it, str)
+        }
+        if not isinstance(schema.get("$ref"), str):
+            return rest
+        try:
+            found = resolver.lookup(schema["$ref"])
+        except (Unresolvable, ValueError, TypeError):  # the last two, for a pointer into a list or a word
+            return rest
+        if id(found.contents) in within or not isinstance(found.contents, dict):
+            return rest
+        return inlined(found.contents, found.resolver, (*within, id(found.contents))) | rest
+
+    return inlined(parameter, Registry().resolver_with_root(resource), (id(root),))

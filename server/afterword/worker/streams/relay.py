@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import orjson
+import structlog
 
+from afterword.core.errors import Refused
 from afterword.core.runs.run import CallState
 from afterword.worker.attempt.calls import ReportedCall
 from afterword.worker.attempt.journal import Recording, enclosing
@@ -19,12 +21,14 @@ from afterword.worker.models.calls import model_calls
 from afterword.worker.models.meter import RelayedUsage
 from afterword.worker.streams import said
 from afterword.worker.streams.readers import Stream
+from afterword.worker.streams.readers.base import patched
 
 if TYPE_CHECKING:
     from afterword.worker.run import Run
 
 _TURN = 0.01
 _PARAGRAPH = "\n\n"
+log = structlog.get_logger()
 
 
 @dataclass
@@ -33,7 +37,7 @@ class Relayed:
 
     text: str = ""
     calls: list[said.Call] = field(default_factory=list)
-    """Those that the stream gave no result for, unless it was cut short. Each has `id`, `name` and `input`."""
+    """Those that are left for the agent to run, unless the stream was cut short. Each has `id`, `name` and `input`."""
     interrupts: list[said.Interrupt] = field(default_factory=list)
     """What the stream stopped to ask. Each has `id`, `call`, `message`, `schema` and `value`."""
     finish_reason: said.FinishReason = "unknown"
@@ -57,6 +61,8 @@ class _Totals:
     sources: set[str] = field(default_factory=set)
     left_open: WeakKeyDictionary[Any, "Relay"] = field(default_factory=WeakKeyDictionary)
     """The latest stream of each task."""
+    texts: list[list[str]] = field(default_factory=list)
+    """What each stream has added to the draft."""
     cut_short: dict["Relay", said.FinishReason] = field(default_factory=dict)
 
 
@@ -85,12 +91,14 @@ class Relay:
         self._usage = RelayedUsage(model_calls(run._attempt).meter)
         self._model: str | None = None
         self._open: dict[str, tuple[said.Call, ReportedCall]] = {}
-        self._inherited: dict[str, ReportedCall] = {}
+        self._inherited: dict[str, tuple[said.Call, ReportedCall]] = {}
         self._interrupts: list[said.Interrupt] = []
         self._text: list[str] = []
+        self._totals.texts.append(self._text)
         self._step_began = 0
         self._new_step = False
         self._files = 0
+        self._data_names: dict[tuple[str, object], str] = {}
         self._marked: list[Recording] = []
 
     async def read(self, events: AsyncIterable[Any] | Iterable[Any]) -> Relayed:
@@ -114,12 +122,12 @@ class Relay:
             await _close(events)
         await self._apply(self._stream.finish())
         may_run = self._stream.reason == "stop" or self._interrupts
-        calls = [call for call, _ in self._open.values() if may_run]
+        calls = [call for call, _ in self._open.values() if may_run and not call.by_provider]
         return Relayed("".join(self._text), calls, self._interrupts, self._stream.reason or "unknown")
 
     def take_over(self, earlier: "Relay") -> None:
-        """A resumed graph gives the results of the calls that its last stream left open. A bare model never does."""
-        self._inherited = earlier._inherited | {id: reported for id, (_, reported) in earlier._open.items()}
+        """A resumed graph, or a provider that runs a tool, gives the results of calls from its last stream."""
+        self._inherited = earlier._inherited | earlier._open
         if earlier._stream.is_paused and earlier in self._totals.cut_short:
             earlier._unmark()
 
@@ -140,8 +148,8 @@ class Relay:
         self._run.metadata(finish_reason=next(reversed(others.values()), None))
 
     def end_call(self, id: str, state: CallState, output: Any = None) -> None:
-        if reported := (self._open.pop(id)[1] if id in self._open else self._inherited.pop(id, None)):
-            reported.end(state, output)
+        if known := self._open.pop(id, None) or self._inherited.pop(id, None):
+            known[1].end(state, output)
 
     def end_calls(self, state: CallState) -> None:
         for id in list(self._open):
@@ -151,8 +159,7 @@ class Relay:
         run = self._run
         for each in all_said:
             if self._inherited and isinstance(each, said.Text | said.Reasoning | said.Call):
-                for id in list(self._inherited):  # the model has moved on
-                    self.end_call(id, "deferred")
+                self._move_on(each)
             match each:
                 case said.Text(text):
                     if self._new_step:
@@ -164,7 +171,12 @@ class Relay:
                 case said.Step():
                     self._new_step, self._step_began = True, len(self._text)
                 case said.Retraction():
-                    self._retract()
+                    self.end_calls("tool_failed")
+                    self._take_back_step()
+                case said.Afterthought(text):
+                    self._turn_into_reasoning(text)
+                case said.Unknown(kind, content):
+                    self._keep_unknown(kind, content)
                 case said.Call(id, name, input) if id not in self._open:
                     self._end_paragraph()
                     self._open[id] = each, run._attempt.calls.reported(name, input, show=self._show)
@@ -177,8 +189,12 @@ class Relay:
                     run.source(url, title)
                 case said.File(url, media_type):
                     await self._attach(url, media_type)
-                case said.Data(name, value):
-                    run.data(name, value)
+                case said.Data():
+                    self._add_data(each)
+                case said.UiState(value):
+                    run.set_ui_state(value)
+                case said.UiStatePatch(patch):
+                    run.set_ui_state(patched(run.ui_state or {}, patch))
                 case said.Metadata(fields):
                     run.metadata(**fields)
                     self._model = str(fields["model"]) if "model" in fields else self._model
@@ -192,15 +208,45 @@ class Relay:
             self._text.append(_PARAGRAPH)
             self._run.write(_PARAGRAPH)
 
-    def _retract(self) -> None:
-        self.end_calls("tool_failed")
-        if self._run._attempt.output._chars == sum(
-            map(len, self._text)
-        ):  # a reset would take others' text with it
-            del self._text[self._step_began :]
-            self._run.reset()
-            self._run.write("".join(self._text))
+    def _move_on(self, new: said.Text | said.Reasoning | said.Call) -> None:
+        """An earlier stream's calls will get no result now. But the provider's own go on until there is text."""
+        for id, (call, _) in list(self._inherited.items()):
+            if call.by_provider and isinstance(new, said.Call) and new.id == id:  # it has been approved
+                self._open[id] = self._inherited.pop(id)
+            elif not call.by_provider or isinstance(new, said.Text):
+                self._inherited.pop(id)[1].end("deferred")
+
+    def _take_back_step(self) -> bool:
+        """False if the draft holds the agent's own text too, which a reset would take with it."""
         self._new_step = True
+        if self._step_began == len(self._text):
+            return True
+        texts = self._totals.texts
+        if self._run._attempt.output._chars != sum(len(piece) for text in texts for piece in text):
+            return False
+        del self._text[self._step_began :]
+        self._run.reset()
+        self._run.write("".join(piece for text in texts for piece in text))
+        return True
+
+    def _turn_into_reasoning(self, text: str) -> None:
+        if self._take_back_step():
+            self._run.reason(text)
+
+    def _add_data(self, data: said.Data) -> None:
+        if data.transient:
+            self._run.data(data.name, data.value, transient=True)
+        elif data.id is None:
+            self._run.data(data.name, data.value)
+        elif known := self._data_names.get((data.name, data.id)):
+            self._run.data(known, data.value)
+        else:
+            self._data_names[data.name, data.id] = self._run.data(data.name, data.value, append=True)
+
+    def _keep_unknown(self, kind: str, content: Any) -> None:
+        """It may hold a call's arguments or result, which clients see only with `show`."""
+        log.warning("a stream has an item that relay doesn't know; it is kept as data", type=kind)
+        self._run.data(kind, content if self._show else {"type": kind}, append=True)
 
     async def _attach(self, url: str, media_type: str) -> None:
         """A file that is elsewhere is not fetched, and with no file store there is nowhere to put one."""
@@ -209,8 +255,12 @@ class Relay:
         head, _, content = url.partition(";base64,")
         if head.startswith("data:") and content and self._run._attempt.config.files_url:
             await self._run.attach(name, b64decode(content), media_type)
-        else:
+            return
+        try:
             self._run.data(name, {"url": url, "media_type": media_type})
+        except Refused:
+            log.warning("a stream's file is too large to keep without AFTERWORD_FILES_URL")
+            self._run.data(name, {"url": None, "media_type": media_type})
 
 
 def _iterate(events: AsyncIterable[Any] | Iterable[Any]) -> AsyncIterator[Any]:

@@ -35,6 +35,21 @@ class Retraction:
 
 
 @dataclass(slots=True)
+class Afterthought:
+    """The current step's text so far turns out to have been reasoning."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class Unknown:
+    """A piece of a response, of a type that no reader knows."""
+
+    type: str
+    content: Any
+
+
+@dataclass(slots=True)
 class Source:
     url: str
     title: str | None = None
@@ -50,6 +65,19 @@ class File:
 class Data:
     name: str
     value: Any
+    transient: bool = False
+    id: object = None
+    """Tells apart the parts of one name. Without it, the name's part is replaced."""
+
+
+@dataclass(slots=True)
+class UiState:
+    value: Any
+
+
+@dataclass(slots=True)
+class UiStatePatch:
+    patch: list[Any]
 
 
 @dataclass(slots=True)
@@ -74,6 +102,8 @@ class Call:
     """The parsed arguments, or their text if that is not JSON."""
     extra: dict[str, Any] = field(default_factory=dict)
     """Fields that the provider wants back with the call, such as Gemini's thought signature."""
+    by_provider: bool = False
+    """It is not for the agent to run. Its result may come in a later response."""
 
 
 @dataclass(slots=True)
@@ -95,5 +125,20 @@ class Interrupt:
 
 
 Said = (
-    Text | Reasoning | Step | Retraction | Source | File | Data | Metadata | Usage | Call | Result | Interrupt
+    Text
+    | Reasoning
+    | Afterthought
+    | Step
+    | Retraction
+    | Unknown
+    | Source
+    | File
+    | Data
+    | UiState
+    | UiStatePatch
+    | Metadata
+    | Usage
+    | Call
+    | Result
+    | Interrupt
 )

@@ -5,7 +5,8 @@ from itertools import takewhile
 from typing import Any
 
 from afterword.core.runs.usage import tokens_in
-from afterword.worker.streams.readers.base import Reader, arguments, json_or_text
+from afterword.worker.streams.readers.base import Reader, arguments, json_or_text, patched
+from afterword.worker.streams.readers.turns import Turns
 from afterword.worker.streams.said import (
     Call,
     Data,
@@ -16,6 +17,8 @@ from afterword.worker.streams.said import (
     Said,
     Step,
     Text,
+    UiState,
+    UiStatePatch,
     Usage,
 )
 
@@ -29,8 +32,20 @@ class AgUiReader(Reader):
         self._chunked: str | None = None
         self._snapshot: list[Any] = []
         self._langgraph_interrupts: list[Interrupt] = []
+        self._turns = Turns()
+        self._activities: dict[str | None, Any] = {}
+        self._called: set[str] = set()
+        self._answered: set[str] = set()
 
     def read(self, event: Any) -> Iterator[Said]:
+        for each in self._turns.take(event):
+            yield from self._read(each)
+
+    def finish(self) -> Iterator[Said]:
+        for each in self._turns.flush():
+            yield from self._read(each)
+
+    def _read(self, event: Any) -> Iterator[Said]:
         kind = event["type"]
         # A call that comes in chunks has no end of its own: it is over when anything else comes.
         goes_on = kind == "RAW" or (
@@ -55,13 +70,18 @@ class AgUiReader(Reader):
             case "TOOL_CALL_END" if event["toolCallId"] in self._calls:
                 yield self._end_call(event["toolCallId"])
             case "TOOL_CALL_RESULT":
+                self._answered.add(event["toolCallId"])
                 yield Result(event["toolCallId"], "ok", json_or_text(event.get("content")))
             case "CUSTOM" if event["name"] == "on_interrupt":
                 self._langgraph_interrupts.append(Interrupt(None, value=json_or_text(event.get("value"))))
             case "CUSTOM":
                 yield Data(event["name"], event.get("value"))
-            case "ACTIVITY_SNAPSHOT":
-                yield Data(event["activityType"], event["content"])
+            case "ACTIVITY_SNAPSHOT" | "ACTIVITY_DELTA":
+                yield from self._read_activity(event)
+            case "STATE_SNAPSHOT":
+                yield UiState(event.get("snapshot"))
+            case "STATE_DELTA":
+                yield UiStatePatch(event["delta"])
             case "MESSAGES_SNAPSHOT":
                 self._snapshot = event["messages"]
             case "RUN_FINISHED":
@@ -79,18 +99,42 @@ class AgUiReader(Reader):
             self._has_text = True
             yield Text(delta)
 
+    def _read_activity(self, event: Any) -> Iterator[Said]:
+        id = event.get("messageId")
+        if event["type"] == "ACTIVITY_DELTA":
+            self._activities[id] = patched(self._activities.get(id, {}), event["patch"])
+        elif id not in self._activities or event.get("replace") is not False:
+            self._activities[id] = event["content"]
+        yield Data(event["activityType"], self._activities[id], id=id)
+
     def _end_call(self, id: str) -> Call:
         name, pieces = self._calls.pop(id)
         self._chunked = None
+        self._called.add(id)
         return Call(id, name, arguments("".join(pieces)))
 
+    def _read_snapshot(self) -> Iterator[Said]:
+        """An agent, or a node of a graph, that doesn't stream tells of its answer only here."""
+        answer = list(takewhile(lambda it: it["role"] != "user", reversed(self._snapshot)))
+        streamed = self._has_text
+        for message in reversed(answer):
+            if message["role"] == "assistant" and message.get("content") and not streamed:
+                self._has_text = True
+                yield from (Step(), Text(message["content"]))
+            for call in message.get("toolCalls") or ():
+                if call["id"] not in self._called:
+                    self._called.add(call["id"])
+                    yield Call(
+                        call["id"], call["function"]["name"], arguments(call["function"].get("arguments"))
+                    )
+            if message["role"] == "tool" and (id := message["toolCallId"]) not in self._answered:
+                self._answered.add(id)
+                yield Result(
+                    id, "tool_failed" if message.get("error") else "ok", json_or_text(message.get("content"))
+                )
+
     def _end(self, event: Any) -> Iterator[Said]:
-        if not self._has_text:  # an agent that doesn't stream gives its answer only in a snapshot
-            answer = list(takewhile(lambda it: it["role"] != "user", reversed(self._snapshot)))
-            for message in reversed(answer):
-                if message["role"] == "assistant" and message.get("content"):
-                    self._has_text = True
-                    yield from (Step(), Text(message["content"]))
+        yield from self._read_snapshot()
         for used in event.get("usage") or ():
             if used.get("model"):
                 yield Metadata({"model": used["model"]})

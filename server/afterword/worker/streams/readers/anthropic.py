@@ -5,7 +5,20 @@ from typing import Any
 
 from afterword.core.runs.usage import tokens_in
 from afterword.worker.streams.readers.base import Reader, ThinkTags, arguments, finish_reason
-from afterword.worker.streams.said import Call, Metadata, Reasoning, Result, Said, Source, Step, Usage
+from afterword.worker.streams.said import (
+    Call,
+    Metadata,
+    Reasoning,
+    Result,
+    Retraction,
+    Said,
+    Source,
+    Step,
+    Unknown,
+    Usage,
+)
+
+_FOR_THE_MODEL = ("compaction", "redacted_thinking")
 
 
 class AnthropicReader(Reader):
@@ -13,6 +26,7 @@ class AnthropicReader(Reader):
         self._tags = ThinkTags()
         self._calls: dict[int, tuple[Any, list[str]]] = {}
         self._counts: dict[str, Any] = {}
+        self._unfinished: str | None = None
 
     def read(self, event: Any) -> Iterator[Said]:
         match event.get("type"):
@@ -20,21 +34,14 @@ class AnthropicReader(Reader):
                 yield from self._read_delta(event["index"], event["delta"])
             case "content_block_start":
                 yield from self._read_block(event["index"], event["content_block"])
-            case "content_block_stop" if event["index"] in self._calls:
-                if self._calls[event["index"]][0]["type"] != "tool_use":  # Anthropic runs this one itself
-                    yield _call(*self._calls.pop(event["index"]))
+            case "content_block_stop":
+                yield from self._end_block(event["index"])
             case "message_start":
-                yield from self.finish()
-                self.reason, self._counts = None, dict(event["message"].get("usage") or {})
-                yield Step()
-                if model := event["message"].get("model"):
-                    yield Metadata({"model": model})
-                yield Usage(tokens_in(self._counts), event["message"].get("id"))
+                yield from self._start(event["message"])
             case "message_delta":
                 self._counts |= {name: it for name, it in (event.get("usage") or {}).items() if it}
                 yield Usage(tokens_in(self._counts), of="the same call")
-                if given := event["delta"].get("stop_reason"):
-                    self.reason, self.is_paused = finish_reason(given), given in ("pause_turn", "compaction")
+                self._stop(event["delta"].get("stop_reason"))
             case "message_stop":
                 yield from self.finish()
 
@@ -44,10 +51,41 @@ class AnthropicReader(Reader):
         if self.reason == "stop":
             yield from (_call(*each) for each in calls.values())
 
+    def _start(self, message: Any) -> Iterator[Said]:
+        """A gateway may announce a message twice, or begin again after a fault."""
+        if self._unfinished and self._unfinished == message.get("id"):
+            return
+        yield from self.finish()
+        if self._unfinished:
+            yield Retraction()
+        self.reason, self.is_paused, self._unfinished = None, False, message.get("id")
+        self._counts = dict(message.get("usage") or {})
+        yield Step()
+        if model := message.get("model"):
+            yield Metadata({"model": model})
+        yield Usage(tokens_in(self._counts), message.get("id"))
+        # When code that Anthropic runs calls a tool, the whole message is in this one event.
+        for index, block in enumerate(message.get("content") or ()):
+            yield from self._read_block(index, block)
+            yield from self._end_block(index)
+        self._stop(message.get("stop_reason"))
+
+    def _stop(self, given: str | None) -> None:
+        if given:
+            self.reason, self.is_paused = finish_reason(given), given in ("pause_turn", "compaction")
+            self._unfinished = None
+
+    def _end_block(self, index: int) -> Iterator[Said]:
+        if index in self._calls and self._calls[index][0]["type"] != "tool_use":
+            yield _call(*self._calls.pop(index))
+
     def _read_block(self, index: int, block: Any) -> Iterator[Said]:
         kind = block["type"]
         if kind == "text":
             yield from self._tags.split(block.get("text") or "")
+            yield from (
+                Source(it["url"], it.get("title")) for it in block.get("citations") or () if it.get("url")
+            )
         elif kind == "thinking":
             yield Reasoning(block.get("thinking") or "")
         elif kind.endswith("tool_use"):
@@ -62,6 +100,10 @@ class AnthropicReader(Reader):
                 yield Result(block["tool_use_id"], "ok", found)
             else:
                 yield Result(block["tool_use_id"], "ok", content)
+        elif kind == "fallback":
+            yield Metadata({"model": block["to"]["model"]})
+        elif kind not in _FOR_THE_MODEL:
+            yield Unknown(kind, block)
 
     def _read_delta(self, index: int, delta: Any) -> Iterator[Said]:
         match delta["type"]:
@@ -76,4 +118,5 @@ class AnthropicReader(Reader):
 
 
 def _call(block: Any, pieces: list[str]) -> Call:
-    return Call(block["id"], block["name"], arguments("".join(pieces) or block.get("input")))
+    input = arguments("".join(pieces) or block.get("input"))
+    return Call(block["id"], block["name"], input, by_provider=block["type"] != "tool_use")

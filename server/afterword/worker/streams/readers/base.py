@@ -5,9 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
+import jsonpatch
 import orjson
+import structlog
 
-from afterword.worker.streams.said import FinishReason, Reasoning, Said, StreamError, Text
+from afterword.worker.streams.said import Afterthought, FinishReason, Reasoning, Said, StreamError, Text
 
 # LangChain joins the reasons of a message's chunks, as in "stopstop".
 _FINISHED = re.compile(
@@ -35,6 +37,7 @@ _CUT_SHORT: dict[str, FinishReason] = {
     "refusal": "refusal",
 }
 _OPEN, _CLOSE = "<think>", "</think>"
+log = structlog.get_logger()
 
 
 class Reader(ABC):
@@ -74,17 +77,27 @@ def arguments(text: Any) -> Any:
     return json_or_text(text or "{}")
 
 
+def patched(value: Any, patch: list[Any]) -> Any:
+    """A copy with a JSON Patch applied. One that doesn't fit is skipped, as AG-UI's own client does."""
+    try:
+        return jsonpatch.JsonPatch(patch).apply(value)
+    except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError) as error:
+        log.warning("a stream's patch doesn't fit, and is skipped", error=type(error).__name__)
+        return value
+
+
 class ThinkTags:
-    """Takes `<think>…</think>` at the start of a response for reasoning. Later on, the tags are just text."""
+    """Takes `<think>…</think>` at the start of a response for reasoning. Later on, the tags are just text.
+
+    Some models' templates open the block themselves. That shows only when the closing tag comes.
+    """
 
     def __init__(self) -> None:
         self._state = "start"
         self._held = ""
+        self._unsure: list[str] = []
 
     def split(self, text: str) -> Iterator[Said]:
-        if self._state == "text":
-            yield Text(text)
-            return
         text, self._held = self._held + text, ""
         if self._state == "start":
             opening = text.lstrip()
@@ -93,12 +106,21 @@ class ThinkTags:
             elif _OPEN.startswith(opening):
                 self._held = text
                 return
+            else:
+                self._state = "unsure"
         if self._state == "thinking":
-            thought, closed, text = text.partition(_CLOSE)
-            if not closed and _CLOSE.startswith(thought[(tag := thought.rfind("<")) :]) and tag >= 0:
-                thought, self._held = thought[:tag], thought[tag:]
+            thought, closed, text = self._until_closed(text)
             yield Reasoning(thought)
             self._state = "after" if closed else "thinking"
+        elif self._state == "unsure":
+            words, closed, text = self._until_closed(text)
+            self._unsure.append(words)
+            yield Text(words)
+            if closed and _mentions_the_tag("".join(self._unsure)):
+                self._state, text = "text", closed + text
+            elif closed:
+                self._state = "after"
+                yield Afterthought("".join(self._unsure))
         if self._state == "after":
             text = text.lstrip()
         if text:
@@ -107,6 +129,18 @@ class ThinkTags:
 
     def flush(self) -> Iterator[Said]:
         """Ends a response."""
-        held, state, self._held, self._state = self._held, self._state, "", "start"
+        held, state = self._held, self._state
+        self._held, self._state, self._unsure = "", "start", []
         if held:
             yield Reasoning(held) if state == "thinking" else Text(held)
+
+    def _until_closed(self, text: str) -> tuple[str, str, str]:
+        """Holds back what may be the start of the tag."""
+        before, closed, after = text.partition(_CLOSE)
+        if not closed and (tag := before.rfind("<")) >= 0 and _CLOSE.startswith(before[tag:]):
+            before, self._held = before[:tag], before[tag:]
+        return before, closed, after
+
+
+def _mentions_the_tag(before: str) -> bool:
+    return _OPEN in before or before.endswith((" ", "`", "'", '"', "(", "*")) or before.count("```") % 2 == 1

@@ -4,22 +4,31 @@ from collections.abc import Iterator
 from typing import Any
 
 from afterword.core.runs.usage import tokens_in
-from afterword.worker.streams.readers.base import Reader, arguments, finish_reason
-from afterword.worker.streams.said import Call, Metadata, Reasoning, Result, Said, Source, Step, Text, Usage
+from afterword.worker.streams.readers.base import Reader, ThinkTags, arguments, finish_reason
+from afterword.worker.streams.said import Call, Metadata, Reasoning, Result, Said, Source, Step, Usage
 
 
 class PydanticAiReader(Reader):
+    def __init__(self) -> None:
+        self._tags = ThinkTags()
+
+    def finish(self) -> Iterator[Said]:
+        return self._tags.flush()
+
     def read(self, event: Any) -> Iterator[Said]:
         match event.event_kind:
             case "part_delta" if event.delta.part_delta_kind == "text":
-                yield Text(event.delta.content_delta)
+                yield from self._tags.split(event.delta.content_delta)
             case "part_delta" if event.delta.part_delta_kind == "thinking":
                 yield Reasoning(event.delta.content_delta or "")
             case "part_start":
                 if event.previous_part_kind is None:
                     yield Step()
+                if event.part.part_kind == "text":
+                    yield from self._tags.split(event.part.content)
                 yield from _start(event.part)
             case "part_end" if event.part.part_kind == "text":
+                yield from self._tags.flush()
                 cited = (
                     source for it in getattr(event.part, "citations", None) or () for source in it.sources
                 )
@@ -52,8 +61,6 @@ def _usage(result: Any) -> Iterator[Usage]:
 
 def _start(part: Any) -> Iterator[Said]:
     match part.part_kind:
-        case "text":
-            yield Text(part.content)
         case "thinking":
             yield Reasoning(part.content)
         case "builtin-tool-return":
