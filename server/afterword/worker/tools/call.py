@@ -152,9 +152,10 @@ class ToolCall:
             self._began = True
             return None if self._canceled else function(*args, **kwargs)
 
+        account = self._attempt.start.user if self._attempt else ""
         try:
             with self._as_current():
-                value = begin() if is_async(function) else await threads.run(self._tool, begin)
+                value = begin() if is_async(function) else await threads.run(self._tool, begin, account)
                 value = await value if inspect.isawaitable(value) else value
         except BaseException as error:  # a sys.exit() in a tool must not end the worker
             while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:

@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import threading
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ from typing import Any
 
 import structlog
 from prometheus_client import Gauge
+
+from afterword.core.fair import FairQueue
 
 ABANDONED = Gauge(
     "afterword_tool_threads_abandoned", "Threads still running after their call ended.", ["tool"]
@@ -23,6 +25,7 @@ log = structlog.get_logger()
 class _Job:
     tool: str
     work: Callable[[], Any]
+    account: str
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
     future: Future[Any] = field(default_factory=Future)
     abandoned: bool = False
@@ -31,19 +34,20 @@ class _Job:
 class Threads:
     """Runs `size` calls at once. Up to `size` abandoned threads are replaced; more than that take up room.
 
+    An abandoned thread counts against its user's share for as long as it runs.
     ThreadPoolExecutor can't replace a thread, and a stuck one would keep the process from exiting.
     """
 
     def __init__(self, size: int) -> None:
         self.size = size
         self._lock = threading.Lock()
-        self._waiting: deque[_Job] = deque()
+        self._waiting = FairQueue[_Job]()
         self._running: set[_Job] = set()
 
-    async def run(self, tool: str, work: Callable[[], Any]) -> Any:
-        job = _Job(tool, work)
+    async def run(self, tool: str, work: Callable[[], Any], account: str = "") -> Any:
+        job = _Job(tool, work, account)
         with self._lock:
-            self._waiting.append(job)
+            self._waiting.add(account, job)
             self._start_what_fits()
         try:
             return await asyncio.wrap_future(job.future)
@@ -56,8 +60,7 @@ class Threads:
             if job in self._running:
                 job.abandoned = True
                 ABANDONED.labels(job.tool).inc()
-            elif job in self._waiting:
-                self._waiting.remove(job)
+            elif self._waiting.discard(job.account, job):
                 log.error(
                     "a blocking tool never got a thread; see AFTERWORD_TOOL_THREADS",
                     tool=job.tool,
@@ -69,10 +72,12 @@ class Threads:
     def _start_what_fits(self) -> None:
         room = self.size + min(self.size, sum(job.abandoned for job in self._running))
         while self._waiting and len(self._running) < room:
-            job = self._waiting.popleft()
+            job = self._waiting.take()
             if job.future.set_running_or_notify_cancel():
                 threading.Thread(target=self._work, args=[job], name=f"tool {job.tool}", daemon=True).start()
                 self._running.add(job)
+            else:
+                self._waiting.release(job.account)
         WAITING.set(len(self._waiting))
 
     def _work(self, job: _Job) -> None:
@@ -83,6 +88,7 @@ class Threads:
             job.future.set_exception(RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
         with self._lock:
             self._running.remove(job)
+            self._waiting.release(job.account)
             if job.abandoned:
                 ABANDONED.labels(job.tool).dec()
             self._start_what_fits()
