@@ -31,6 +31,8 @@ from afterword.store.settings import forget_agents, list_agents
 from afterword.store.store import Store
 from afterword.upgrade.upgrade import open_upgraded
 
+_REPLY_ADDRESS = "reply+{token}@afterword.example"
+
 
 def run_dev(config: Config, app: str | list[str], data_dir: Path, *, reload: bool) -> None:
     """`app` is what `afterword worker` is given."""
@@ -109,10 +111,10 @@ def _complete(config: Config, data_dir: Path, url: SecretStr, mail_url: str) -> 
     """Fills in what is unset. The file keeps the secrets across restarts, and lets other commands join in."""
     path = data_dir / DEV_SETTINGS
     path.touch(mode=0o600)
-    kept = dotenv_values(path)
+    kept, catches_mail = dotenv_values(path), "email" not in config.channels
     made = {
         name: kept.get(PREFIX + name.upper()) or secrets.token_urlsafe(32)
-        for name in ("secret", "api_key")
+        for name in ("secret", "api_key", *["inbound_secret"] * catches_mail)
         if getattr(config, name) is None
     }
     if config.push_key is None and "push" not in config.channels:
@@ -125,7 +127,7 @@ def _complete(config: Config, data_dir: Path, url: SecretStr, mail_url: str) -> 
     for name in kept.keys() - {PREFIX + name.upper() for name in shared}:
         if name.endswith(("_DATABASE_URL", "_FILES_URL")):
             unset_key(path, name)
-    if "email" not in config.channels:
+    if catches_mail:
         shared["channels__email"] = mail_url
     for name, value in shared.items():
         set_key(path, PREFIX + name.upper(), value)
@@ -136,6 +138,7 @@ def _complete(config: Config, data_dir: Path, url: SecretStr, mail_url: str) -> 
             **changes,
             "redis_url": url,
             "channels": channels,
+            "reply_address": config.reply_address or (_REPLY_ADDRESS if catches_mail else None),
             "token_url": config.token_url or "/dev/token",
         }
     )

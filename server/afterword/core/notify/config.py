@@ -13,6 +13,7 @@ from afterword.core.notify.push import PUSH, VENDOR_HOSTS, read_push_key
 
 _PUSH_HOST = re.compile(r"(https?://)?(\*\.)?[a-z0-9][a-z0-9.-]*(:[0-9]{1,5})?")
 _SHORTEST_WEBHOOK_SECRET = 24
+_BESIDE_THE_TOKEN = 24
 
 
 class NotifyConfig(BaseModel):
@@ -76,6 +77,8 @@ class NotifyConfig(BaseModel):
         has_token = address and address.partition("@")[0].count("{token}") == 1
         if address and not (has_token and is_email(address.replace("{token}", "token", 1))):
             raise ValueError("must have {token} once before the @, as in reply+{token}@in.example.com")
+        if address and len(address.partition("@")[0]) - len("{token}") > _BESIDE_THE_TOKEN:
+            raise ValueError(f"may have {_BESIDE_THE_TOKEN} characters before the @, besides {{token}}")
         return address
 
     @field_validator("slack_app_token")
