@@ -55,6 +55,8 @@ function changes(run, event) {
       const parts = Object.hasOwn(run.data, name) ? run.parts : add(run.parts, { type: "data", name });
       return { data: { ...run.data, [name]: value }, parts };
     }
+    case "ui_state":
+      return { ui_state: event.value ?? null };
     case "metadata":
       return { metadata: { ...run.metadata, ...event.fields } };
     case "source":
@@ -92,9 +94,10 @@ function changes(run, event) {
         details,
         state: "open",
         value: null,
-        ...pick(event, "anyone"),
+        ...pick(event, "anyone", "browser"),
       });
-      return { state: "waiting", question: asked, parts };
+      const call = event.browser ? pick(event, "browser", "details") : {};
+      return { state: "waiting", question: { ...asked, ...call }, parts };
     }
     case "question.closed":
       return {
@@ -211,7 +214,7 @@ function changeCall(run, event, fields) {
  * @param {Frame} started
  * @returns {Call}
  */
-const newCall = ({ call, tool, label = null, input = null, parent = null }) => ({
+const newCall = ({ call, tool, label = null, input = null, parent = null, ...started }) => ({
   call,
   tool,
   label,
@@ -225,6 +228,7 @@ const newCall = ({ call, tool, label = null, input = null, parent = null }) => (
   output: null,
   parent,
   fallback: false,
+  ...pick(started, "browser"),
 });
 
 /**
@@ -257,6 +261,7 @@ const newRun = (accepted) => ({
   progress: null,
   milestones: [],
   data: {},
+  ui_state: accepted.ui_state ?? null,
   metadata: {},
   tools: [],
   question: null,

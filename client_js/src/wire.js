@@ -8,7 +8,7 @@
 
 /** @typedef {TextPart | ToolPart | SourcePart | DataPart | QuestionPart | FilePart | MessagePart} Part */
 
-/** @typedef {RunAccepted | RunStarted | RunDetached | Progressed | MilestoneReached | Delta | DraftReset | PartsRevised | Previewed | DataSet | MetadataSet | SourceCited | FileAttached | Steered | ToolStarted | ToolProgressed | ToolEnded | QuestionAsked | QuestionClosed | RunEnded | RunSeen | FeedbackGiven | DeliveryChanged} Event */
+/** @typedef {RunAccepted | RunStarted | RunDetached | Progressed | MilestoneReached | Delta | DraftReset | PartsRevised | Previewed | DataSet | Signaled | UiStateSet | MetadataSet | SourceCited | FileAttached | Steered | ToolStarted | ToolProgressed | ToolEnded | QuestionAsked | QuestionClosed | RunEnded | RunSeen | FeedbackGiven | DeliveryChanged} Event */
 
 /**
  * @typedef {object} TextPart
@@ -44,6 +44,9 @@
  * @property {unknown} details
  * @property {"open" | "answered" | "unanswered"} state
  * @property {unknown} value
+ * @property {boolean} [anyone]
+ * @property {string} [author]
+ * @property {boolean} [browser]
  */
 
 /**
@@ -59,6 +62,7 @@
  * @typedef {object} MessagePart
  * @property {"message"} type
  * @property {unknown} input
+ * @property {string} [author]
  */
 
 /**
@@ -185,6 +189,27 @@
  */
 
 /**
+ * @typedef {object} Signaled
+ * @property {string} session
+ * @property {string} run
+ * @property {number} seq
+ * @property {number} [at]
+ * @property {"signal"} type
+ * @property {string} name
+ * @property {unknown} value
+ */
+
+/**
+ * @typedef {object} UiStateSet
+ * @property {string} session
+ * @property {string} run
+ * @property {number} seq
+ * @property {number} [at]
+ * @property {"ui_state"} type
+ * @property {unknown} value
+ */
+
+/**
  * @typedef {object} MetadataSet
  * @property {string} session
  * @property {string} run
@@ -244,6 +269,7 @@
  * @property {unknown} [input]
  * @property {string} [parent]
  * @property {boolean} [again]
+ * @property {boolean} [browser]
  */
 
 /**
@@ -288,6 +314,7 @@
  * @property {ReadonlyArray<unknown> | null} choices
  * @property {unknown} [details]
  * @property {boolean} [anyone]
+ * @property {boolean} [browser]
  */
 
 /**
@@ -381,6 +408,7 @@
  * @property {Progress | null} progress
  * @property {ReadonlyArray<Milestone>} milestones
  * @property {Readonly<Record<string, unknown>>} data
+ * @property {unknown} ui_state
  * @property {Readonly<Record<string, unknown>>} metadata
  * @property {ReadonlyArray<Call>} tools
  * @property {Question | null} question
@@ -437,6 +465,7 @@
  * @property {unknown} output
  * @property {string | null} parent
  * @property {boolean} fallback
+ * @property {boolean} [browser]
  */
 
 /**
@@ -444,6 +473,8 @@
  * @property {string} question
  * @property {string} prompt
  * @property {ReadonlyArray<unknown> | null} choices
+ * @property {boolean} [browser]
+ * @property {unknown} [details]
  */
 
 /**

@@ -5,12 +5,20 @@ import secrets
 from collections.abc import Callable, Generator, Sequence
 from ssl import SSLContext
 from types import EllipsisType
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 from afterword.client.connection import Connection, Frame, Token
 from afterword.client.session import Session
 from afterword.core.errors import Refused
 from afterword.core.runs.run import RunObject
+
+
+class Page(TypedDict, total=False):
+    """What a client may say of itself, as a web page does."""
+
+    browser_tools: list[dict[str, Any]]
+    ui_state: Any
+    ui_context: list[dict[str, Any]]
 
 
 def connect(
@@ -35,6 +43,7 @@ class Client:
     def __init__(self, connection: Connection, on_inbox: Callable[[Frame], object] | None) -> None:
         self._connection = connection
         self._on_inbox = on_inbox
+        self._name = secrets.token_hex(8)
         self._sessions: dict[str, Session] = {}
         connection.on_frame = self._route
         connection.on_reconnect = self._resume
@@ -90,14 +99,16 @@ class Client:
         files: Sequence[str] = (),
         parent: str | EllipsisType | None = ...,
         replaces: str | None = None,
+        **page: Unpack[Page],
     ) -> str:
         """Starts one run, however often the connection drops meanwhile, and gives its id.
 
         It follows the session's previous run, or `parent`, where None is no run at all. With `replaces`, it is a
         new version of that run.
         """
+        _check(page)
         optional = {"input": input, "locale": locale, "detach_after": detach_after, "options": options}
-        optional |= {"files": files or None, "replaces": replaces}
+        optional |= {"files": files or None, "replaces": replaces, **page}
         fields = {name: value for name, value in optional.items() if value is not None}
         if parent is not ...:
             fields["parent"] = parent
@@ -117,11 +128,20 @@ class Client:
         files: Sequence[str] = (),
         parent: str | EllipsisType | None = ...,
         replaces: str | None = None,
+        **page: Unpack[Page],
     ) -> RunObject:
         """Subscribes, submits, and gives the run once it has ended."""
         held = await self.subscribe(session)
         run = await self.submit(
-            session, agent, input, key=key, options=options, files=files, parent=parent, replaces=replaces
+            session,
+            agent,
+            input,
+            key=key,
+            options=options,
+            files=files,
+            parent=parent,
+            replaces=replaces,
+            **page,
         )
         return await held.result(run)
 
@@ -139,8 +159,22 @@ class Client:
         """Says that a person looked at the ended run, which withdraws its notification."""
         await self._connection.request("seen", run=run)
 
-    async def answer(self, run: str, question: str, value: Any) -> None:
-        await self._connection.request("answer", run=run, question=question, value=value)
+    async def answer(
+        self, run: str, question: str, value: Any, *, error: str | None = None, **page: Unpack[Page]
+    ) -> None:
+        """`error` and the page's fields are for a browser tool's call."""
+        _check(page)
+        await self._connection.request("answer", run=run, question=question, value=value, error=error, **page)
+
+    async def claim(self, run: str, question: str) -> bool:
+        """Takes a browser tool's call for 10 seconds, or keeps it. False if another client has it, or it is over."""
+        try:
+            await self._connection.request("claim", run=run, question=question, by=self._name)
+        except Refused as refusal:
+            if refusal.code != "conflict":
+                raise
+            return False
+        return True
 
     def _route(self, frame: Frame) -> None:
         if frame.get("type") == "inbox":
@@ -160,6 +194,12 @@ class Client:
     def _end(self, failure: Refused) -> None:
         for session in list(self._sessions):
             self._forget(session, failure)
+
+
+def _check(page: Page) -> None:
+    """The hub ignores fields that it doesn't know."""
+    for name in page.keys() - Page.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword argument {name!r}.")
 
 
 def _key(given: str | None) -> str:

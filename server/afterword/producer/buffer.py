@@ -80,8 +80,8 @@ class Buffer(ABC):
             self.seal()
 
     def add_event(self, event: Event) -> None:
-        """Data and progress replace their like that has not been taken yet."""
-        if event["type"] != "data" and event["type"] != "progress":
+        """Data, progress and the shared state replace their like that has not been taken yet."""
+        if event["type"] not in ("data", "progress", "ui_state"):
             self.add_together([event])
         elif earlier := self._replaceable.get(slot := (event["type"], str(event.get("name")))):
             earlier.events = [self._addressed(event)]

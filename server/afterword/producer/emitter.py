@@ -1,8 +1,9 @@
 """Takes what a run says, from any thread, and passes it to a sink in order."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
-from threading import get_ident
+from threading import RLock, get_ident
 from typing import Any, Protocol
 
 import orjson
@@ -38,6 +39,11 @@ class Emitter:
         self._max_data = limits.max_data_bytes
         self._chars = self._reasoning_chars = 0
         self._data_sizes: dict[str, int] = {}
+        self._data_bytes = 0
+        self._appended: Counter[str] = Counter()
+        self._data_lock = RLock()
+        self.ui_state = b"null"
+        """As JSON."""
         self._halves = {"text": "", "reasoning": ""}
         self._is_plain = not inherits_draft
         """Nothing is held back, so ASCII text can take the short way."""
@@ -69,11 +75,34 @@ class Emitter:
         self.on_loop(self._reset)
 
     def data(self, name: str, value: Any) -> None:
-        sizes = self._data_sizes | {name: len(orjson.dumps(value))}
-        if sum(sizes.values()) > self._max_data:
-            raise Refused("too_large", f"A run's data may have {self._max_data} bytes at most, as JSON.")
-        self._data_sizes = sizes
+        self._count_data(name, value)
         self.emit({"type": "data", "name": name, "value": value})
+
+    def append_data(self, name: str, value: Any) -> str:
+        """Gives the name that it is kept under: the first that is free of `name`, `name#2` and so on."""
+        with self._data_lock:
+            free = name
+            while free in self._data_sizes:
+                self._appended[name] += 1
+                free = f"{name}#{self._appended[name] + 1}"
+            self.data(free, value)
+        return free
+
+    def signal(self, name: str, value: Any) -> None:
+        self._as_json(value, "Transient data")
+        self.emit({"type": "signal", "name": name, "value": value})
+
+    def set_ui_state(self, value: Any) -> None:
+        self.ui_state = self._as_json(value, "The shared state")
+        self.emit({"type": "ui_state", "value": value})
+
+    def recall(self, said: list[Event]) -> None:
+        """A call that is replayed said these in an earlier attempt."""
+        for event in said:
+            if event["type"] == "data":
+                self._count_data(event["name"], event["value"])
+            elif event["type"] == "ui_state":
+                self.ui_state = orjson.dumps(event["value"])
 
     def emit(self, event: Event) -> None:
         self.on_loop(self._emit, event)
@@ -98,6 +127,18 @@ class Emitter:
             action(*args)
         else:
             self.loop.call_soon_threadsafe(self.on_loop, action, *args)
+
+    def _count_data(self, name: str, value: Any) -> None:
+        size = len(orjson.dumps(value))
+        with self._data_lock:
+            if (total := self._data_bytes + size - self._data_sizes.get(name, 0)) > self._max_data:
+                raise Refused("too_large", f"A run's data may have {self._max_data} bytes at most, as JSON.")
+            self._data_sizes[name], self._data_bytes = size, total
+
+    def _as_json(self, value: Any, what: str) -> bytes:
+        if len(json := orjson.dumps(value)) > self._max_data:
+            raise Refused("too_large", f"{what} may have {self._max_data} bytes at most, as JSON.")
+        return json
 
     def _write(self, text: str) -> None:
         text = self._whole_characters("text", text)

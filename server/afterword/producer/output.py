@@ -43,9 +43,19 @@ class Output:
             {"type": "source", "url": _text(url), "title": None if title is None else _text(title)}
         )
 
-    def data(self, name: str, value: Any) -> None:
-        """Attaches a JSON value, such as a table or a chart. The same name replaces it, in its first place."""
-        self._emitter.data(_text(name), jsonable(value))
+    def data(self, name: str, value: Any, *, append: bool = False, transient: bool = False) -> str:
+        """Attaches a JSON value, such as a table or a chart. The same name replaces it, in its first place.
+
+        With `append` it is a part of its own, and the name that it got is returned, such as `step#2`. With
+        `transient` it is no part: those who are reading now get each one in order, and the run keeps none.
+        """
+        name, value = _text(name), jsonable(value)
+        if append and transient:
+            raise ValueError("data() takes append or transient, not both: transient data is no part.")
+        if append:
+            return self._emitter.append_data(name, value)
+        (self._emitter.signal if transient else self._emitter.data)(name, value)
+        return name
 
     def metadata(self, /, **fields: Any) -> None:
         """Adds to the run's `metadata`, such as `usage` or `model`. Clients see it."""

@@ -11,6 +11,7 @@ from afterword.core.config import Config
 from afterword.core.runs.agent import Budget
 from afterword.core.runs.run import RunObject
 from afterword.core.runs.submission import Submission
+from afterword.core.wire.requests import FromPage, validate
 from afterword.core.wire.values import jsonable
 from afterword.db.opening import prepare
 from afterword.db.sqlite import Sqlite
@@ -23,7 +24,7 @@ from afterword.store.settings import register
 from afterword.store.store import Store
 from afterword.testing.attempts import Moment, run_attempts
 from afterword.testing.host import World
-from afterword.testing.person import Answers, Person
+from afterword.testing.person import Answers, BrowserTools, Person
 from afterword.worker.agents import Agent, AgentFunction
 from afterword.worker.app import App
 from afterword.worker.hooks import run_end_hooks
@@ -45,6 +46,10 @@ async def run_agent(
     interrupts: Sequence[Moment] = (),
     incoming: Iterable[Any] = (),
     options: Any = None,
+    browser_tools: BrowserTools | None = None,
+    ui_state: Any = None,
+    ui_context: Iterable[Mapping[str, Any]] | None = None,
+    signals: list[tuple[str, Any]] | None = None,
     files: Mapping[str, bytes] | None = None,
     attached: MutableMapping[str, bytes] | None = None,
     user: str = "user",
@@ -71,14 +76,20 @@ async def run_agent(
     Each of `interrupts` hands the run to a new attempt, as a deploy does: after that many seconds, or once that
     function of the run is true. `incoming` are messages that steer the run from its start. `files` are the question's,
     by name, and `attached` gets those that the agent attaches.
+
+    `browser_tools` are the page's, by name: functions of the input. A call of any other times out at once.
+    `signals` gets the name and the value of all transient data.
     """
     declared: Agent = getattr(agent, "_afterword_agent", None) or vars(App().agent(agent))["_afterword_agent"]
     spec = declared.spec.model_copy(update={"budget": budget or declared.spec.budget, "has_on_end": True})
     given = jsonable({"input": input, "options": options, "context": context, "claims": dict(claims or {})})
+    person = Person(answers, browser_tools or {})
+    page = {"ui_state": ui_state, "ui_context": ui_context and list(ui_context)}
+    given["page"] = validate(FromPage, jsonable(page) | {"browser_tools": person.declared_tools}).page
     submission = Submission(
         user=user, session=session, agent=spec.name, locale=locale, messages=jsonable(list(messages)), **given
     )
-    person, tools, config = Person(answers), SharedTools(dict(timeouts or {})), Config()
+    tools, config = SharedTools(dict(timeouts or {})), Config()
     async with (
         declared.app._open() if resources is _FROM_LIFESPAN else nullcontext(resources) as opened,
         aclosing(Sqlite(None, config.database_timeout)) as database,
@@ -92,7 +103,8 @@ async def run_agent(
         for message in incoming:
             await runs.steer(store, run, user, jsonable(message), None)
         state, cache, attached = ({} if it is None else it for it in (state, cache, attached))
-        world = World(history, state, cache, attached, person, await read_run(store, run, None))
+        signals = [] if signals is None else signals
+        world = World(history, state, cache, attached, signals, person, await read_run(store, run, None))
         try:
             error = await run_attempts(
                 store, replace(declared, spec=spec), user, world, tools, opened, cancel_after, interrupts

@@ -32,6 +32,7 @@ class World:
     state: MutableMapping[str, Any]
     cache: MutableMapping[str, Any]
     attached: MutableMapping[str, bytes]
+    signals: list[tuple[str, Any]]
     person: Person
     run: RunObject
     """As a client would have it at this instant."""
@@ -40,8 +41,14 @@ class World:
 
     async def answer(self, store: Store, owner: str) -> None:
         """With no answer, the question times out at once."""
-        assert self.asked is not None
-        reply = await self.person.answer(self.asked)
+        asked = self.asked
+        assert asked is not None
+        if asked.browser and (made := await self.person.run_tool(asked)):
+            await store.change_run(
+                self.run["id"], owner, lambda scope, run: questions.answer(scope, run, asked.question, *made)
+            )
+            return
+        reply = Reply(False) if asked.browser else await self.person.answer(asked)
         json = as_answer(reply.value) if reply.answered else None
         await store.change_run(self.run["id"], owner, lambda scope, run: questions.close(scope, run, json))
 
@@ -64,6 +71,8 @@ class TestHost(Host):
 
     def add_event(self, event: Event) -> None:
         self._writer.add_event(event)
+        if event["type"] == "signal":
+            self._world.signals.append((event["name"], event["value"]))
         self._show([event])
 
     def set_summary(self, text: str) -> None:

@@ -14,8 +14,10 @@ from afterword.core.accounts import split
 from afterword.core.errors import AfterwordError, Refused
 from afterword.core.runs.agent import is_duration
 from afterword.core.runs.events import FileAttached
+from afterword.core.runs.journal import Asked
 from afterword.core.runs.run import RunObject, Via
 from afterword.core.runs.transcript import Message
+from afterword.core.tool import ToolResult
 from afterword.core.wire.values import jsonable, valid_text
 from afterword.files.attachments import File
 from afterword.producer.output import Output
@@ -25,6 +27,7 @@ from afterword.worker.files import Content
 from afterword.worker.streams.relay import Relayed, relay
 from afterword.worker.tools.arguments import data_among
 from afterword.worker.tools.block import tool_block
+from afterword.worker.tools.browser import BrowserTool, call_browser_tool
 from afterword.worker.tools.call import ToolCall, is_async, is_inside_write
 from afterword.worker.tools.declaration import Show
 from afterword.worker.transcript import transcript
@@ -73,6 +76,25 @@ class Run(Output):
     def remaining(self) -> float:
         """Seconds until the deadline."""
         return self._attempt.clock.remaining
+
+    @property
+    def browser_tools(self) -> list[BrowserTool]:
+        """Those that the page has declared."""
+        return [BrowserTool(**it) for it in self._attempt.page.get("browser_tools", ())]
+
+    @property
+    def ui_context(self) -> list[dict[str, Any]]:
+        """What the page wants the agent to know, each with `description` and `value`. It is not trusted."""
+        return list(self._attempt.page.get("ui_context", ()))
+
+    @property
+    def ui_state(self) -> Any:
+        """A copy of the state that is shared with the page, or None. What the page put there is not trusted."""
+        return orjson.loads(self._emitter.ui_state)
+
+    def set_ui_state(self, value: Any) -> None:
+        """Replaces the shared state with this JSON value."""
+        self._emitter.set_ui_state(jsonable(value))
 
     def incomplete(self, reason: str) -> None:
         """Says that the model stopped early. The run still completes, with `partial` set."""
@@ -160,6 +182,10 @@ class Run(Output):
         """Gives a block the clocks and events of `@app.tool`. When its time is up, it raises TimeoutError."""
         return tool_block(self._attempt, name, input, timeout, writes, label, show)
 
+    async def browser_tool(self, name: str, input: Any = None, timeout: float = 60) -> ToolResult[Any]:
+        """Has one open page of the user run that tool. The budget is paused meanwhile. The value is not trusted."""
+        return await call_browser_tool(self._attempt, name, input, timeout)
+
     async def ask(
         self,
         prompt: str,
@@ -169,11 +195,13 @@ class Run(Output):
         *,
         details: Any = None,
         by_link: bool = False,
+        anyone: bool = False,
     ) -> Any:
         """The user's answer, from any device; or raises AnswerTimeout. The budget is paused meanwhile.
 
         Within an attempt, a key that has been answered gives that answer again. A later attempt gets it only for
         the same prompt, choices and details. With `by_link`, a notification can be answered without signing in.
+        With `anyone`, every writer of a shared conversation may answer, and not only the one who asked.
         """
         if not isinstance(prompt, str):
             raise TypeError(
@@ -183,15 +211,17 @@ class Run(Output):
             raise ValueError(f"ask(timeout={timeout!r}): give a number of seconds.")
         if isinstance(choices, str):
             raise TypeError('ask(choices=...) takes a list, as in ["yes", "no"].')
-        reply = await self._attempt.questions.ask(
-            valid_text(prompt),
-            (None if choices is None else jsonable(list(choices))) or None,
-            jsonable(details),
-            None if key is None else valid_text(str(key)),
-            timeout,
-            by_link,
-            may_park=not is_inside_write(),
+        questions, prompt = self._attempt.questions, valid_text(prompt)
+        offered = (None if choices is None else jsonable(list(choices))) or None
+        asked = Asked(
+            question="",
+            key=questions.next_key(prompt, offered) if key is None else valid_text(str(key)),
+            prompt=prompt,
+            choices=offered,
+            details=jsonable(details),
+            anyone=bool(anyone),
         )
+        reply = await questions.ask(asked, timeout, by_link=by_link, may_park=not is_inside_write())
         if not reply.answered:
             raise AnswerTimeout(f"Nobody answered within {timeout:g} s.")
         return reply.value

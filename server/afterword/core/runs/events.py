@@ -100,6 +100,19 @@ class DataSet(_Event):
     value: Any
 
 
+class Signaled(_Event):
+    """Only those who are reading get it. It changes no run, and is not stored."""
+
+    type: Literal["signal"]
+    name: str
+    value: Any
+
+
+class UiStateSet(_Event):
+    type: Literal["ui_state"]
+    value: Any
+
+
 class MetadataSet(_Event):
     type: Literal["metadata"]
     fields: dict[str, Any]
@@ -134,6 +147,7 @@ class ToolStarted(_AboutCall):
     input: NotRequired[Any]
     parent: NotRequired[str]
     again: NotRequired[bool]
+    browser: NotRequired[bool]
 
 
 class ToolProgressed(_AboutCall):
@@ -159,6 +173,7 @@ class QuestionAsked(_Event):
     choices: list[Any] | None
     details: NotRequired[Any]
     anyone: NotRequired[bool]
+    browser: NotRequired[bool]
 
 
 class QuestionClosed(_Event):
@@ -211,6 +226,8 @@ Event = (
     | PartsRevised
     | Previewed
     | DataSet
+    | Signaled
+    | UiStateSet
     | MetadataSet
     | SourceCited
     | FileAttached

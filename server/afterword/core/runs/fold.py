@@ -21,6 +21,8 @@ def fold(runs: Mapping[str, RunObject], events: Iterable[Event]) -> dict[str, Ru
         run_id = event.get("run", "")
         words = touched.get(run_id)
         if words is None:
+            if event["type"] == "signal":  # not worth a copy of the run
+                continue
             if run_id in folded:
                 folded[run_id] = deepcopy(folded[run_id])
             elif event["type"] == "run.accepted":
@@ -88,6 +90,7 @@ def new_run(accepted: RunAccepted) -> RunObject:
         "progress": None,
         "milestones": [],
         "data": {},
+        "ui_state": accepted.get("ui_state"),
         "metadata": {},
         "tools": [],
         "question": None,
@@ -105,7 +108,7 @@ def new_run(accepted: RunAccepted) -> RunObject:
 
 
 def new_call(started: ToolStarted) -> Call:
-    return {
+    call: Call = {
         "call": started["call"],
         "tool": started["tool"],
         "label": started.get("label"),
@@ -120,6 +123,8 @@ def new_call(started: ToolStarted) -> Call:
         "parent": started.get("parent"),
         "fallback": False,
     }
+    _copy(started, call, "browser")
+    return call
 
 
 def part_of(event: Event) -> Part | None:
@@ -166,9 +171,13 @@ def _apply(run: RunObject, calls: dict[str, Call], event: Event) -> None:
             if event["name"] not in run["data"]:
                 parts.append({"type": "data", "name": event["name"]})
             run["data"][event["name"]] = event.get("value")
+        case "ui_state":
+            run["ui_state"] = event.get("value")
         case "metadata":
             run["metadata"] |= event["fields"]
-        case "source" | "file" | "message":
+        case "source" | "file":
+            parts.append(cast(Part, part_of(event)))
+        case "message":
             parts.append(cast(Part, part_of(event)))
             _copy(event, parts[-1], "author")
         case "tool.started":
@@ -218,8 +227,10 @@ def _ask(run: RunObject, event: QuestionAsked) -> None:
     name, prompt, choices = event["question"], event["prompt"], event.get("choices")
     _close_question(run, {})
     run["parts"].append(question_part(name, prompt, choices, event.get("details")))
-    _copy(event, run["parts"][-1], "anyone")
+    _copy(event, run["parts"][-1], "anyone", "browser")
     run["state"], run["question"] = "waiting", {"question": name, "prompt": prompt, "choices": choices}
+    if event.get("browser"):
+        _copy(event, run["question"], "browser", "details")
 
 
 def question_part(question: str, prompt: str, choices: list[Any] | None, details: Any) -> QuestionPart:

@@ -1,7 +1,7 @@
 """What a run remembers from one attempt to the next."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import orjson
 
@@ -42,10 +42,27 @@ class Asked:
     """None if only its key is known."""
     choices: list[Any] | None = None
     details: Any = None
+    anyone: bool = False
+    browser: bool = False
+    """It is a call of a browser tool."""
     after: int = 0
     """The number of the last record before it."""
     state: Literal["open", "answered", "unanswered"] = "open"
     value: Any = None
+
+
+def dump_asked(asked: Asked) -> bytes:
+    """A worker of an earlier release can take over a question only if it knows each of its fields."""
+    return orjson.dumps({name: it for name, it in vars(asked).items() if it is not False})
+
+
+class BrowserReply(TypedDict, total=False):
+    """What is stored as the answer to a browser tool's call. It is empty if a page took the call and fell silent."""
+
+    value: Any
+    error: str
+    page: dict[str, Any]
+    """What the page said of itself meanwhile."""
 
 
 @dataclass(frozen=True, kw_only=True)

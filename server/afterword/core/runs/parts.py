@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict  # pydantic can't describe typing's before Python 3.12
 
@@ -38,6 +38,11 @@ class QuestionPart(TypedDict):
     details: Any
     state: Literal["open", "answered", "unanswered"]
     value: Any
+    anyone: NotRequired[bool]
+    author: NotRequired[str]
+    """Who answered, if not the run's own author."""
+    browser: NotRequired[bool]
+    """It carries a browser tool's call, and is not for the user."""
 
 
 class FileEntry(TypedDict):
@@ -54,6 +59,8 @@ class FilePart(FileEntry):
 class MessagePart(TypedDict):
     type: Literal["message"]
     input: Any
+    author: NotRequired[str]
+    """If not the run's own."""
 
 
 Part = TextPart | ToolPart | SourcePart | DataPart | QuestionPart | FilePart | MessagePart

@@ -1,6 +1,6 @@
 """The run object, which is the same in snapshots, over HTTP and in Python."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict  # pydantic can't describe typing's before Python 3.12
 
@@ -62,12 +62,16 @@ class Call(TypedDict):
     output: Any
     parent: str | None
     fallback: bool
+    browser: NotRequired[bool]
 
 
 class Question(TypedDict):
     question: str
     prompt: str
     choices: list[Any] | None
+    browser: NotRequired[bool]
+    """It carries a browser tool's call, whose `tool`, `input` and `call` are the `details`."""
+    details: NotRequired[Any]
 
 
 class Delivery(TypedDict):
@@ -108,6 +112,7 @@ class RunObject(TypedDict):
     progress: Progress | None
     milestones: list[Milestone]
     data: dict[str, Any]
+    ui_state: Any
     metadata: dict[str, Any]
     tools: list[Call]
     question: Question | None

@@ -73,7 +73,7 @@ def _said(run: RunObject, reads: Container[str]) -> Iterator[tuple[str, str]]:
         elif part["type"] == "tool":
             if (call := calls[part["call"]])["tool"] not in reads and call["state"] not in _NEVER_MADE:
                 between = [("assistant", _note(call))]
-        elif part["type"] == "question" and part["state"] == "answered":
+        elif part["type"] == "question" and part["state"] == "answered" and "browser" not in part:
             between = [("assistant", part["prompt"]), ("user", _text(part["value"]))]
         elif part["type"] == "message" and (unforwarded := unforwarded - 1) >= 0:
             between = [("user", _text(part["input"]))]

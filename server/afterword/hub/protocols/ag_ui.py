@@ -1,16 +1,18 @@
 """AG-UI: the route that `HttpAgent` posts to, and a thread's earlier messages."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from afterword.core.wire.requests import Name, Request, SessionName, validate
+from afterword.core.wire.requests import FromPage, Name, Request, SessionName, UiContext, validate
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.hub.protocols.ag_ui_events import Events
+from afterword.hub.protocols.ag_ui_results import last_answers, take_results
 from afterword.hub.protocols.branches import Page, message_id
 from afterword.hub.protocols.chats import Chat, Options, Place, Stopped
 from afterword.hub.protocols.history import ag_ui_messages
@@ -22,15 +24,30 @@ from afterword.store import runs
 routes = Routes()
 
 
+class _Tool(Request):
+    name: Name
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+
+
 class RunAgentInput(ChatBody):
     thread_id: SessionName = Field(alias="threadId")
-    run_id: Name = Field(alias="runId", description="The submit's key: a repeat attaches to the first run.")
+    run_id: Name = Field(alias="runId", description="The submit's key, or a run's id. A repeat resumes.")
     messages: list[Message] = Field(default_factory=list)
     protocol_version: str | None = Field(None, alias="protocolVersion")
     forwarded_props: Annotated[
         Any, Field(alias="forwardedProps", description="The agent's `run.options`. May hold `afterword`.")
     ] = None
     resume: Any = Field(None, description="The answer to an interrupt.")
+    tools: list[_Tool] | None = Field(None, description="The agent's `run.browser_tools`.")
+    state: Any = Field(None, description="The agent's `run.ui_state`.")
+    context: list[UiContext] | None = Field(None, description="The agent's `run.ui_context`.")
+
+    @property
+    def page(self) -> dict[str, Any]:
+        tools = self.tools and [it.model_dump(exclude_none=True) for it in self.tools]
+        fields = {"browser_tools": tools, "ui_state": self.state, "ui_context": self.context}
+        return validate(FromPage, fields).page
 
     @property
     def options(self) -> Options:
@@ -57,21 +74,36 @@ class _Resume(Request):
 class Thread(TypedDict):
     messages: list[dict[str, Any]]
     has_more: bool
+    state: Any
+    unended: str | None
+    """The newest run's id, while it goes on."""
 
 
 @routes("POST", "/ag-ui/{agent}", replies={200: "text/event-stream"})
 async def ag_ui_run(
     request: web.Request, hub: Hub, caller: Caller, agent: str, body: RunAgentInput
 ) -> web.StreamResponse:
-    """Asks the last user message, and streams AG-UI events. With no messages, replays the newest run."""
+    """Asks the last user message, or takes a tool's result. With no messages, replays the newest run."""
     chat = Chat(request, hub, caller, agent, body.thread_id, body.options)
     response = EventResponse(request, chat)
-    place = await _resume(chat, body) if body.resume else None
-    if place is None and not body.messages and (runs := await chat.runs()):
-        place = Place(runs[0]["id"])
-    place = place or await chat.ask(body.messages, body.run_id, body.agent_options)
-    events = Events(response.emit, chat, body.run_id, body.messages, is_versioned=bool(body.protocol_version))
-    if place.after is None and (replayed := await chat.find(place.run)):
+    page, tools = body.page, {tool.name for tool in body.tools or ()}
+    events = Events(
+        response.emit,
+        chat,
+        body.run_id,
+        body.messages,
+        is_versioned=bool(body.protocol_version),
+        tools=tools,
+        state=body.state,
+    )
+    if body.resume:
+        place = await _resume(chat, body)
+    elif place := await take_results(chat, body.messages, tools, page):
+        place = replace(place, held=events.go_on_from(last_answers(body.messages)[-1]))
+    else:
+        place = await _replayed(chat, body)
+    place = place or await chat.ask(body.messages, body.run_id, body.agent_options, page=page)
+    if (place.start or place.after is None) and (replayed := place.start or await chat.find(place.run)):
         events.expect(ag_ui_messages(chat, replayed))
     return await response.carry(place, events)
 
@@ -86,6 +118,8 @@ async def ag_ui_thread(
     return {
         "messages": [message for run in runs for message in ag_ui_messages(chat, run)],
         "has_more": has_more,
+        "state": next((run["ui_state"] for run in reversed(runs) if run["ui_state"] is not None), {}),
+        "unended": next((it["id"] for it in runs[-1:] if it["agent"] == agent and not it["ended_at"]), None),
     }
 
 
@@ -95,6 +129,13 @@ async def ag_ui_stop(request: web.Request, hub: Hub, caller: Caller, agent: str,
     return await Chat(request, hub, caller, agent, thread, Options()).stop()
 
 
+async def _replayed(chat: Chat, body: RunAgentInput) -> Place | None:
+    if body.run_id.startswith("r_") and (run := await chat.find(body.run_id)) and run["agent"] == chat.agent:
+        return Place(run["id"])
+    newest = [] if body.messages else await chat.runs()
+    return Place(newest[0]["id"]) if newest else None
+
+
 async def _resume(chat: Chat, body: RunAgentInput) -> Place | None:
     """Answers or abandons the interrupt. None if the request goes on to ask something new."""
     [entry] = validate(_Resume, {"resume": body.resume}).resume
@@ -102,9 +143,10 @@ async def _resume(chat: Chat, body: RunAgentInput) -> Place | None:
     value, choices = entry.payload, verdicts(question["choices"])
     if choices and isinstance(value, dict) and isinstance(value.get("approved"), bool):
         value = choices[value["approved"]]
+    place = Place(run["id"])
     if entry.status == "resolved":
-        await chat.answer(run, question, value)
+        place = await chat.answer(run, question, value)
     elif question["state"] == "open":
         await runs.cancel(chat.hub.store, run["id"], chat.caller.user)
     asks_anew = any(last.role == "user" and last.id != message_id(run) for last in body.messages[-1:])
-    return None if asks_anew else Place(run["id"])
+    return None if asks_anew else place

@@ -1,6 +1,8 @@
 """A run as AG-UI's events."""
 
+import re
 from collections import Counter
+from collections.abc import Container
 from typing import Any
 
 import orjson
@@ -15,6 +17,7 @@ from afterword.hub.protocols.responses import Emit
 
 _MESSAGE_EVENTS: dict[Words, str] = {"text": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 _ACTIVITIES_OF_PARTS = ("tool", "source", "file", "question", "message")
+_NUMBER = re.compile(r":(?:text|reasoning):([0-9]{1,9})\Z")
 
 
 class Events:
@@ -29,8 +32,11 @@ class Events:
         *,
         is_versioned: bool,
         may_pause: bool = True,
+        tools: Container[str] = (),
+        state: Any = None,
     ) -> None:
-        """`run_id` is the client's name for this request, and `given` are the messages that it holds."""
+        """`run_id` is the client's name for this request. It holds the `given` messages, `tools` and `state`."""
+        self._tools, self._state = tools, state
         self._emit, self._chat, self._given, self._is_versioned = emit, chat, given, is_versioned
         self._ids = {"threadId": chat.session, "runId": run_id}
         self._may_pause = may_pause and chat.opts_into("Afterword-Interrupts")
@@ -38,6 +44,9 @@ class Events:
         self._counts: Counter[Words] = Counter()
         self._open: tuple[Words, str] | None = None
         self._calls: set[str] = set()
+        self._results: set[str] = set()
+        """The calls whose results the client has from an earlier response, or has made itself."""
+        self._goes_on = False
         self._clinging: set[str] = set()
         """Reasoning and activities, which a client keeps when a snapshot leaves them out."""
 
@@ -46,12 +55,28 @@ class Events:
         kinds = [f"afterword.{kind}" for kind in _ACTIVITIES_OF_PARTS]
         self._clinging |= {message["id"] for message in held if message.get("activityType") in kinds}
 
+    def go_on_from(self, answer: list[Message]) -> list[Part]:
+        """The client keeps these messages of the run. Gives their words, which are not to be sent again."""
+        self._goes_on = True
+        held: list[Part] = []
+        for message in answer:
+            self._calls.update(call for _, call in calls_in(message))
+            if message.role == "tool":
+                self._results.update(call for _, call in calls_in(message))
+            elif message.role in ("assistant", "reasoning") and message.text:
+                kind: Words = "text" if message.role == "assistant" else "reasoning"
+                held.append({"type": kind, "text": message.text})
+                number = _NUMBER.search(message.id or "")
+                self._counts[kind] = max(self._counts[kind] + 1, int(number[1]) if number else 0)
+        return held
+
     def begin(self, run: str) -> None:
         self._run = run
         self._emit({"type": "RUN_STARTED", **self._ids})
         if own := [message for message in self._given if self._is_own(message)]:
             self._clinging |= {message.id for message in own if message.id and message.role == "reasoning"}
-            self.restart()
+            if not self._goes_on:
+                self.restart()
 
     def words(self, kind: Words, delta: str) -> None:
         if self._open is None or self._open[0] != kind:
@@ -70,21 +95,20 @@ class Events:
             self._end_words()
 
     def start_call(self, call: Call) -> None:
-        if call["call"] not in self._calls:
-            self._calls.add(call["call"])
-            self._emit_call("TOOL_CALL_START", call, toolCallName=call["tool"])
-            self._emit_call(
-                "TOOL_CALL_ARGS", call, delta=_json({} if call["input"] is None else call["input"])
-            )
-            self._emit_call("TOOL_CALL_END", call)
+        # A client makes any call of its own tools that lacks a result, so it hears of one only when it has won it.
+        if not (call.get("browser") or self.runs_tool(call["tool"])):
+            self._announce(call["call"], call["tool"], call["input"])
 
     def end_call(self, call: Call) -> None:
+        if call["call"] in self._results:
+            return
+        self._announce(call["call"], call["tool"], call["input"])
         result = call["output"]
         if result is None:
             result = {"state": call["state"], "stale": call["stale"], "partial": call["partial"]}
         message = f"{self._run}:result:{call['call']}"
         content = result if isinstance(result, str) else _json(result)
-        self._emit_call("TOOL_CALL_RESULT", call, messageId=message, role="tool", content=content)
+        self._emit_call("TOOL_CALL_RESULT", call["call"], messageId=message, role="tool", content=content)
 
     def source(self, name: str, source: SourcePart) -> None:
         self._emit_activity("source", name, {"url": source["url"], "title": source["title"]})
@@ -94,10 +118,21 @@ class Events:
         self._emit_activity("file", name, about | {"url": self._chat.link_to(file["file"])})
 
     def note(self, kind: Note, name: str, value: dict[str, Any]) -> None:
+        if kind == "run" and (value["question"] or {}).get("browser"):
+            value = value | {"question": None}
         self._emit_activity(kind, name, value)
 
     def data(self, name: str, value: Any) -> None:
         self._emit({"type": "CUSTOM", "name": name, "value": value})
+
+    def signal(self, name: str, value: Any) -> None:
+        self.data(name, value)
+
+    def ui_state(self, value: Any) -> None:
+        """Always whole: the page may have changed its copy, and a patch would then not fit."""
+        if value != self._state:
+            self._state = value
+            self._emit({"type": "STATE_SNAPSHOT", "snapshot": {} if value is None else value})
 
     def metadata(self, fields: dict[str, Any]) -> None:
         self._emit_activity("metadata", "metadata", fields)
@@ -109,7 +144,7 @@ class Events:
             blanks = [{"id": name, "role": "assistant", "content": ""} for name in sorted(self._clinging)]
             self._emit({"type": "MESSAGES_SNAPSHOT", "messages": others + blanks})
         self._emit({"type": "MESSAGES_SNAPSHOT", "messages": others})
-        self._calls, self._clinging = set(), set()
+        self._calls, self._results, self._clinging = set(), set(), set()
         return True
 
     def pause(self, question: QuestionPart, call: Call | None) -> bool:
@@ -121,7 +156,7 @@ class Events:
             "message": question["prompt"],
         }
         if call is not None:
-            interrupt |= {"reason": "tool_call", "toolCallId": self._call_id(call)}
+            interrupt |= {"reason": "tool_call", "toolCallId": self._call_id(call["call"])}
         if question["choices"]:
             interrupt["responseSchema"] = {"enum": question["choices"]}
         if question["details"] is not None:
@@ -130,6 +165,14 @@ class Events:
         outcome = {"type": "interrupt", "interrupts": [interrupt]}
         self._emit({"type": "RUN_FINISHED", **self._ids, "outcome": outcome})
         return True
+
+    def runs_tool(self, name: str) -> bool:
+        return name in self._tools
+
+    def hand_over(self, question: QuestionPart) -> None:
+        self._end_words()
+        self._announce(*(question["details"][field] for field in ("call", "tool", "input")))
+        self._emit({"type": "RUN_FINISHED", **self._ids})
 
     def end(self, run: RunObject) -> None:
         self._end_words()
@@ -147,7 +190,16 @@ class Events:
         self._emit({"type": "RUN_ERROR", "code": why, "message": INTERRUPTIONS[why]})
 
     def _is_own(self, message: Message) -> bool:
-        return (message.id or "").startswith(f"{self._run}:")
+        is_named_so = (message.id or "").startswith(f"{self._run}:")
+        return is_named_so or any(run == self._run for run, _ in calls_in(message))
+
+    def _announce(self, call: str, tool: str, input: Any) -> None:
+        if call not in self._calls:
+            self._calls.add(call)
+            self._end_words()
+            self._emit_call("TOOL_CALL_START", call, toolCallName=tool)
+            self._emit_call("TOOL_CALL_ARGS", call, delta=_json({} if input is None else input))
+            self._emit_call("TOOL_CALL_END", call)
 
     def _end_words(self) -> None:
         if self._open is not None:
@@ -164,11 +216,20 @@ class Events:
         activity = {"messageId": message, "activityType": f"afterword.{kind}", "content": content}
         self._emit({"type": "ACTIVITY_SNAPSHOT", **activity})
 
-    def _emit_call(self, kind: str, call: Call, **fields: Any) -> None:
+    def _emit_call(self, kind: str, call: str, **fields: Any) -> None:
         self._emit({"type": kind, "toolCallId": self._call_id(call), **fields})
 
-    def _call_id(self, call: Call) -> str:
-        return f"{self._run}:call:{call['call']}"
+    def _call_id(self, call: str) -> str:
+        return f"{self._run}:call:{call}"
+
+
+def calls_in(message: Message) -> list[tuple[str, str]]:
+    """The run and the id of each of our calls that the message makes, or gives the result of."""
+    fields = message.model_extra or {}
+    made = fields["toolCalls"] if isinstance(fields.get("toolCalls"), list) else []
+    ids = [fields.get("toolCallId"), *(it.get("id") for it in made if isinstance(it, dict))]
+    named = (id.partition(":call:") for id in ids if isinstance(id, str))
+    return [(run, call) for run, _, call in named if call]
 
 
 def _json(value: Any) -> str:

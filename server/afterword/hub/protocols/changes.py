@@ -18,13 +18,14 @@ INTERRUPTIONS: dict[Interruption, str] = {
     "gone": "This answer has expired or was erased.",
 }
 _STATUS = ("id", "state", "cause", "message", "detached", "partial", "question")
+_STATUS += ("agent", "parent", "author", "canceled_by")
 _WORDS: tuple[Words, ...] = ("text", "reasoning")
 _DELTA_CHARS = 64 * 1024
 _UNFOLDED_EVENTS = 500
 
 
 class Translator(Protocol):
-    """`begin` comes first. Exactly one of `end`, `interrupt` and a `pause` that is taken comes last."""
+    """`begin` comes first. Exactly one of `end`, `interrupt`, `hand_over` and a taken `pause` comes last."""
 
     def begin(self, run: str) -> None: ...
 
@@ -48,6 +49,11 @@ class Translator(Protocol):
 
     def data(self, name: str, value: Any) -> None: ...
 
+    def signal(self, name: str, value: Any) -> None: ...
+
+    def ui_state(self, value: Any) -> None:
+        """It may be the same as before."""
+
     def metadata(self, fields: dict[str, Any]) -> None:
         """In a replay, it comes before the parts."""
 
@@ -59,6 +65,12 @@ class Translator(Protocol):
 
         `call` is the running call that the question's details name.
         """
+
+    def runs_tool(self, name: str) -> bool:
+        """Whether the client may be handed a call of that browser tool."""
+
+    def hand_over(self, question: QuestionPart) -> None:
+        """Ends the response, for the client to make the call. Its next request brings the result."""
 
     def end(self, run: RunObject) -> None: ...
 
@@ -74,6 +86,8 @@ class Changes:
         self.is_over = False
         self.ended: RunObject | None = None
         """Set if the run's end was told."""
+        self.browser_call: QuestionPart | None = None
+        """The open one, if the client can make it. Whoever wins its claim calls `hand_over`."""
         self._translator = translator
         self._held = held or []
         self._whole: dict[str, RunObject] = {}
@@ -86,6 +100,9 @@ class Changes:
         self._placed = {self._name(part) for part in self._held if part["type"] not in _WORDS}
 
     def apply(self, event: Event) -> None:
+        if event["type"] == "signal":
+            self._translator.signal(event["name"], event.get("value"))
+            return
         if event["type"] in ("draft.reset", "parts.revised"):
             self.reconcile(fold(self._fold(), [event])[self.id])
             return
@@ -94,6 +111,8 @@ class Changes:
             self._fold()
         if event["type"] == "draft.delta" or event["type"] == "reasoning.delta":
             self._write("text" if event["type"] == "draft.delta" else "reasoning", event["text"])
+        elif event["type"] == "ui_state":
+            self._translator.ui_state(event.get("value"))
         elif run := fold(self._changeable_by(event), [event]).get(self.id):
             self._compare(run, Counter())
 
@@ -114,6 +133,11 @@ class Changes:
                 self._fail_dropped_calls(before, run)
         self._whole, self._counts, self._open_calls = {self.id: run}, Counter(), {}
         self._compare(run, Counter({kind: len(text_of(shown, kind)) for kind in _WORDS}))
+
+    def hand_over(self, question: str) -> None:
+        if not self.is_over and self.browser_call and self.browser_call["question"] == question:
+            self.is_over = True
+            self._translator.hand_over(self.browser_call)
 
     def interrupt(self, why: Interruption) -> None:
         if not self.is_over:
@@ -136,6 +160,8 @@ class Changes:
             self._note("milestone", self._next("milestone"), milestone)
         if run["metadata"] and self._has_changed("metadata", run["metadata"]):
             self._translator.metadata(run["metadata"])
+        if run["ui_state"] is not None:
+            self._translator.ui_state(run["ui_state"])
         calls = {call["call"]: call for call in run["tools"]}
         for part in run["parts"]:
             if part["type"] == "text" or part["type"] == "reasoning":
@@ -159,6 +185,7 @@ class Changes:
             "parts": [*_open_questions(run)],
             "milestones": [],
             "data": {},
+            "ui_state": None,
             "tools": [],
         }
 
@@ -180,16 +207,22 @@ class Changes:
             self._tell_status(run)  # only now, so that a replay that is cut short doesn't look ended
             self.is_over, self.ended = True, run
             self._translator.end(run)
+        self.browser_call = None
         for question in _open_questions(run):
-            self.is_over = self._translator.pause(
-                question, _call_in_question(question, self._open_calls.values())
-            )
+            if "browser" not in question:
+                self.is_over = self._translator.pause(
+                    question, _call_in_question(question, self._open_calls.values())
+                )
+            elif self._translator.runs_tool(question["details"]["tool"]):
+                self.browser_call = question
 
     def _write(self, kind: Words, text: str) -> None:
         for start in range(0, len(text), _DELTA_CHARS):
             self._translator.words(kind, text[start : start + _DELTA_CHARS])
 
     def _tell_part(self, part: Part, calls: dict[str, Call], data: dict[str, Any]) -> None:
+        if part.get("browser"):  # its call stands for it
+            return
         name = self._name(part)
         if is_new := name not in self._placed:
             self._placed.add(name)

@@ -19,6 +19,12 @@ def find_question(run: RunObject, wanted: str) -> QuestionPart | None:
     return next((part for part in questions if question_id(run["id"], part) == wanted), None)
 
 
+def browser_question(run: RunObject, call: str) -> QuestionPart | None:
+    """The latest that carries this call of a browser tool."""
+    questions = (part for part in reversed(run["parts"]) if part["type"] == "question")
+    return next((part for part in questions if "browser" in part and part["details"]["call"] == call), None)
+
+
 def verdicts(choices: list[Any] | None) -> dict[bool, Any] | None:
     """The choice that approves and the one that denies, if those are all that there are.
 

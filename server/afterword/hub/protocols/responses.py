@@ -1,6 +1,7 @@
 """Carrying one run from its session's log to one response."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -21,6 +22,8 @@ from afterword.store.store import patiently
 
 Emit = Callable[[dict[str, Any]], object]
 
+_CLAIM_EVERY = 2.0
+
 
 class RunReader:
     """A subscription's outlet. The connection's own outlet, `wire`, says when the reader is behind."""
@@ -29,18 +32,24 @@ class RunReader:
         self._chat, self._place, self._translator, self._wire = chat, place, translator, wire
         self._changes = Changes(place.run, translator, place.held)
         self._left_the_log = asyncio.Event()
+        self._has_browser_call = asyncio.Event()
         self._end_was_taken = False
 
     async def run(self, cut: asyncio.Future[None]) -> None:
         """Returns once the client has been told how the run ended, or why this response can't go on."""
         self._translator.begin(self._place.run)
-        following = asyncio.create_task(self._follow())
+        if self._place.start:
+            self._changes.reconcile(self._place.start)
+            self._note_changes()
+        tasks = [asyncio.create_task(work) for work in (self._follow(), self._take_browser_calls())]
         try:
-            await asyncio.wait([following, cut], return_when=asyncio.FIRST_COMPLETED)
-            if following.done():
-                following.result()
+            await asyncio.wait([*tasks, cut], return_when=asyncio.FIRST_COMPLETED)
+            for task in tasks:
+                if task.done():
+                    task.result()
         finally:
-            following.cancel()
+            for task in tasks:
+                task.cancel()
             self._changes.interrupt("reconnect")
             # Also when canceled: a client hangs up as soon as it has read an error.
             await asyncio.shield(self._mark_seen())
@@ -57,9 +66,7 @@ class RunReader:
                 self._changes.reconcile(run)
         elif event.get("run") == self._place.run:
             self._changes.apply(event)
-        if self._changes.is_over:
-            self._end_was_taken = not self._wire.is_behind
-            self._left_the_log.set()
+        self._note_changes()
         return not self._wire.is_behind
 
     @property
@@ -68,6 +75,33 @@ class RunReader:
 
     async def drain(self) -> bool:
         return await self._wire.drain()
+
+    def _note_changes(self) -> None:
+        if self._changes.is_over:
+            self._end_was_taken = not self._wire.is_behind
+            self._left_the_log.set()
+        elif self._changes.browser_call:
+            self._has_browser_call.set()
+
+    async def _take_browser_calls(self) -> None:
+        """While another page has a call, this one reads on, and takes it if that claim runs out."""
+        store, user, by = self._chat.hub.store, self._chat.caller.user, secrets.token_hex(8)
+        while await self._has_browser_call.wait():
+            while not self._changes.is_over and (call := self._changes.browser_call):
+                try:
+                    await runs.claim(store, self._place.run, user, call["question"], by)
+                except Refused:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._call_changes(call["question"]), _CLAIM_EVERY)
+                else:
+                    self._changes.hand_over(call["question"])
+                    self._note_changes()
+            self._has_browser_call.clear()
+
+    async def _call_changes(self, question: str) -> None:
+        while (call := self._changes.browser_call) is None or call["question"] == question:
+            self._has_browser_call.clear()
+            await self._has_browser_call.wait()
 
     async def _follow(self) -> None:
         chat, place = self._chat, self._place

@@ -58,6 +58,8 @@ class Attempt:
         self.start = start
         self.agent = spec.name
         self.is_durable = spec.durable
+        self.page: dict[str, Any] = dict(start.request.get("page", {}))
+        """What the page has last said of itself."""
         self.host = host
         self.tools = tools
         self.config = config
@@ -74,6 +76,7 @@ class Attempt:
         self.screen = self._screen(past)
         # The screen has nothing to do for most runs, and would be on every token's way.
         self.output = Emitter(self.screen if spec.durable or past.run else host.sink, config)
+        self.output.ui_state = orjson.dumps(self.page.get("ui_state"))
         self.calls = Calls(
             self.output, self.screen, self.journal, past if spec.durable else Past(), start.number
         )
@@ -134,6 +137,7 @@ class Attempt:
         self._cut(Outcome("failed", "agent_error", failure))
 
     def say_again(self, said: list[Event]) -> None:
+        self.output.recall(said)
         self.output.on_loop(self.screen.repeat, said)
 
     async def save_again(self, saved: Mapping[str, bytes]) -> None:
@@ -164,7 +168,7 @@ class Attempt:
             return Screen(self.host, past)
         if self.is_durable:
             return Replaying(self.host, past, self.journal, self._is_retracing)
-        return Restarting(self.host, past)
+        return Restarting(self.host, past, self.page.get("ui_state"))
 
     def _cut(self, how: Outcome | Literal["parking"]) -> None:
         if not self.cut.done():

@@ -78,11 +78,13 @@ class Calls:
         input: Any,
         *,
         writes: bool = False,
+        in_browser: bool = False,
         known: str | None = None,
         is_new: bool = False,
     ) -> str:
         cut = None if known or is_new else self._claim(tool)
         known = known or (cut and cut["call"])
+        self._cut = [it for it in self._cut if it["call"] != known]
         self._count += not known
         call = known or f"c{self._count}{self._suffix}"
         event: ToolStarted = {"type": "tool.started", "call": call, "tool": tool, "label": label}
@@ -90,6 +92,8 @@ class Calls:
             event["again"] = True
         if writes:
             event["writes"] = True
+        if in_browser:
+            event["browser"] = True
         if input is not None:
             event["input"] = input
         if parent := enclosing_call.get():

@@ -12,6 +12,7 @@ from afterword.core.errors import Failure
 from afterword.core.runs.ending import Ending
 from afterword.core.runs.events import RunStarted
 from afterword.core.runs.raised import as_raised
+from afterword.core.wire.values import valid_text
 from afterword.worker.agents import Agent
 from afterword.worker.attempt.attempt import Attempt, Outcome, current_attempt
 from afterword.worker.run import Run

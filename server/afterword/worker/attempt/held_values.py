@@ -26,6 +26,10 @@ class HeldValues:
                 self._held["data", event["name"]] = event
                 if orjson.dumps(event.get("value")) == orjson.dumps(shown["data"][event["name"]]):
                     del self._held["data", event["name"]]
+            case "ui_state":
+                self._held["ui_state", ""] = event
+                if event["value"] == shown["ui_state"]:
+                    del self._held["ui_state", ""]
             case "metadata":
                 new = dict(event["fields"])
                 for name in new.keys() & shown["metadata"].keys():

@@ -38,7 +38,11 @@ class Questions:
         self._clock = clock
         self._suffix = f"-{attempt}" if attempt > 1 else ""
         self._park = park
-        self._earlier = list(journal.questions)
+        recorded = journal.recorded_calls()
+        self._earlier = [
+            it for it in journal.questions if not (it.browser and it.details["call"] in recorded)
+        ]
+        self._browser_calls = [it for it in self._earlier if it.browser]
         # One with a record after it may lie inside that call, and then no replay asks it.
         self._last = [it for it in journal.questions[-1:] if it.after >= journal.last_number]
         self._count = len(journal.questions)
@@ -53,22 +57,19 @@ class Questions:
         has_asked_anew = self._count > len(self._journal.questions)
         return not has_asked_anew and any(it in self._earlier for it in self._last)
 
-    async def ask(
-        self,
-        prompt: str,
-        choices: list[Any] | None,
-        details: Any,
-        key: str | None,
-        timeout: float,
-        by_link: bool,
-        may_park: bool,
-    ) -> Reply:
-        if key is None:
-            same = canonical([prompt, choices])
-            self._times_asked[same] += 1
-            key = f"{hashlib.sha256(same).hexdigest()[:16]}.{self._times_asked[same]}"
-        wanted = Asked(question="", key=key, prompt=prompt, choices=choices, details=details)
-        recordings = enclosing()
+    def next_key(self, prompt: str, choices: list[Any] | None) -> str:
+        same = canonical([prompt, choices])
+        self._times_asked[same] += 1
+        return f"{hashlib.sha256(same).hexdigest()[:16]}.{self._times_asked[same]}"
+
+    def earlier_call(self, key: str) -> str | None:
+        """The id that an earlier attempt gave the next browser call with this key. A page may hold it."""
+        if earlier := next((it for it in self._browser_calls if it.key == key), None):
+            self._browser_calls.remove(earlier)
+        return earlier.details["call"] if earlier else None
+
+    async def ask(self, wanted: Asked, timeout: float, *, by_link: bool, may_park: bool) -> Reply:
+        key, recordings = wanted.key, enclosing()
         self._waiting += recordings
         try:
             async with self._turn:  # a run has one open question at a time
@@ -76,7 +77,7 @@ class Questions:
         finally:
             for recording in recordings:
                 self._waiting.remove(recording)
-        if reply.answered:
+        if reply.answered and not wanted.browser:
             self._answers[key] = reply
         return reply
 
@@ -90,6 +91,10 @@ class Questions:
         else:
             wanted = replace(wanted, question=earlier.question)
         part = question_part(wanted.question, wanted.prompt or "", wanted.choices, wanted.details)
+        if wanted.anyone:
+            part["anyone"] = True
+        if wanted.browser:
+            part["browser"] = True
         if earlier is not None:
             self._screen.reach(part)
             if earlier.state != "open":
@@ -148,4 +153,5 @@ class Questions:
 
 
 def _shown(asked: Asked) -> bytes:
-    return canonical([asked.prompt, asked.choices, asked.details])
+    """A browser call's key stands for its tool and input. The call's id may differ from attempt to attempt."""
+    return canonical([asked.prompt, asked.choices, None if asked.browser else asked.details])

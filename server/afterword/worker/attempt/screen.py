@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 from afterword.core.runs.events import Event, ToolEnded, ToolStarted
 from afterword.core.runs.fold import part_of
@@ -19,7 +19,7 @@ from afterword.worker.attempt.held_values import HeldValues
 from afterword.worker.attempt.host import Host
 from afterword.worker.attempt.journal import STALL_TIME, Journal, enclosing
 
-_REPEATED = frozenset({"draft.reset", "data", "source", "file", "metadata", "tool.started"})
+_REPEATED = frozenset({"draft.reset", "data", "source", "file", "metadata", "tool.started", "ui_state"})
 # A lost attempt's tokens were spent, and the calls that stay need their types.
 _LASTING_METADATA = frozenset({"usage", "typed_tools"})
 # The last record's own output follows it at once, and must not be taken for missing.
@@ -124,8 +124,11 @@ class Screen:
 class Restarting(Screen):
     """The agent starts from the top. The old steps go with its first output, and the old text with its first text."""
 
-    def __init__(self, host: Host, past: Past) -> None:
+    def __init__(self, host: Host, past: Past, ui_state: Any) -> None:
+        """`ui_state` is the one that the run began with."""
         super().__init__(host, past)
+        self._first_ui_state = ui_state
+        self._has_old_ui_state = past.run is not None and past.run["ui_state"] != ui_state
         self._has_old_steps = self._has_old_text = True
         self._old_metadata = set(past.run["metadata"] if past.run else ()) - _LASTING_METADATA
 
@@ -143,6 +146,8 @@ class Restarting(Screen):
     def finish(self, *, completed: bool) -> None:
         if completed:
             self._clear(text_too=True)
+            if self._has_old_ui_state:
+                self._sink.add_event({"type": "ui_state", "value": self._first_ui_state})
             if self._old_metadata:  # clients merge metadata, so a field can be emptied but not removed
                 self._sink.add_event(
                     {"type": "metadata", "fields": dict.fromkeys(sorted(self._old_metadata))}
@@ -159,6 +164,8 @@ class Restarting(Screen):
             self._shown = [part for part in self._shown if part["type"] != "text"]
         elif event["type"] == "metadata":
             self._old_metadata -= event["fields"].keys()
+        elif event["type"] == "ui_state":
+            self._has_old_ui_state = False
         elif part := part_of(event):
             self._clear(text_too=False)
             if part["type"] in ("source", "file") or part not in self._shown:
@@ -237,6 +244,8 @@ class Replaying(Screen):
         return None
 
     def _pass_on(self, event: Event) -> None:
+        if event["type"] == "signal":  # an earlier attempt has sent it, unless a call that is made now does
+            return self._sink.add_event(event) if self._journal.open or not self._is_retracing() else None
         if self._is_settled:
             return self._send_or_hold(event)
         if event["type"] == "draft.reset":

@@ -1,11 +1,13 @@
 """Requests to an AG-UI agent, as `HttpAgent` makes them."""
 
 import uuid
+from dataclasses import asdict
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from afterword.core.runs.run import RunObject
 from afterword.core.runs.transcript import Message
+from afterword.core.tool import ToolResult
 from afterword.worker.streams.endpoints.base import ANSWER_TIME, NO_RESULT, Exchange, attachment, blocks
 from afterword.worker.streams.readers.ag_ui import AgUiReader
 from afterword.worker.streams.readers.base import json_or_text
@@ -13,6 +15,8 @@ from afterword.worker.streams.said import Call, Interrupt
 
 if TYPE_CHECKING:
     from afterword.worker.run import Run
+
+_MEDIA = ("image", "audio", "video", "document")
 
 
 class AgUiExchange(Exchange):
@@ -30,7 +34,11 @@ class AgUiExchange(Exchange):
 
     async def begin(self) -> None:
         history = await self.run.history()
-        self._thread_id = await self._choose_thread([it["id"] for it in history if not _was_left_asking(it)])
+        ancestors = [it["id"] for it in history if not _was_left_asking(it)]
+        self._thread_id = self.run.session if self.has_client_ids else await self._choose_thread(ancestors)
+        states = (it["ui_state"] for it in reversed(history) if it["ui_state"] is not None)
+        if self.run.ui_state is None and (state := next(states, None)) is not None:
+            self.run.set_ui_state(state)  # an AG-UI client would have sent it back
         self._messages = await self.conversation(history, _message, all_kept=True)
         if isinstance((sent := self.question_as_sent()).get("content"), list):
             if self._messages and self._messages[-1]["role"] == "user":
@@ -44,9 +52,9 @@ class AgUiExchange(Exchange):
             "threadId": self._thread_id,
             "runId": str(uuid.uuid5(self.thread, f"{self.run.id} {self._requests}")),
             "messages": [*self._messages, *self._answer.values()],
-            "state": {},
-            "tools": [],
-            "context": [],
+            "state": {} if (state := self.run.ui_state) is None else state,
+            "tools": [asdict(tool) for tool in self.run.browser_tools],
+            "context": self.run.ui_context,
             "forwardedProps": {name: it for name, it in self.options.items() if name != "command"} | command,
         } | ({"resume": resume} if resume else {})
 
@@ -85,6 +93,16 @@ class AgUiExchange(Exchange):
         else:
             self._resume.append({"interruptId": interrupt.id} | reply)
         return goes_on
+
+    def runs_in_browser(self, call: Call) -> bool:
+        return any(tool.name == call.name for tool in self.run.browser_tools)
+
+    def take_result(self, call: Call, result: ToolResult[Any]) -> None:
+        id = f"{call.id}-result"
+        content = result.value if _is_content(result.value) else result.for_model()
+        self._answer[id] = {"id": id, "role": "tool", "toolCallId": call.id, "content": content}
+        if not result.ok:
+            self._answer[id]["error"] = result.error
 
     def called(self) -> list[str]:
         return [call["name"] for call in self._calls.values()]
@@ -171,8 +189,16 @@ class AgUiExchange(Exchange):
 
 
 def _was_left_asking(run: RunObject) -> bool:
-    states = [part["state"] for part in run["parts"] if part["type"] == "question"]
+    states = [part["state"] for part in run["parts"] if part["type"] == "question" and "browser" not in part]
     return run["state"] != "completed" and bool(states) and states[-1] != "answered"
+
+
+def _is_content(value: Any) -> bool:
+    """A page may give a result as a message's parts, such as a screenshot."""
+    parts = value if isinstance(value, list) else []
+    kinds = [part.get("type") if isinstance(part, dict) else None for part in parts]
+    has_media = any(kind in _MEDIA and "source" in part for kind, part in zip(kinds, parts, strict=True))
+    return has_media and all(kind == "text" or kind in _MEDIA for kind in kinds)
 
 
 def _is_whole(arguments: str) -> bool:

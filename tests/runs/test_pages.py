@@ -1,0 +1,75 @@
+"""Browser tools and signals between a real worker and real clients."""
+
+import asyncio
+
+import pytest
+
+from afterword.client import connect
+from tests.harness.stack import Stack, token
+
+APP = "tests.runs.pages_app:app"
+
+
+@pytest.fixture(scope="module")
+def deployment(redis, folder):
+    with Stack(redis, folder, drain_timeout=0) as stack:
+        stack.the_hub, stack.the_worker = stack.hub(wait=False), stack.worker(APP, wait=False)
+        yield stack.ready()
+
+
+@pytest.fixture
+def hub(deployment):
+    return deployment.the_hub
+
+
+async def sees(session, run, condition):
+    return await anext(it async for it in session.watch(run) if condition(it))
+
+
+async def test_every_signal_arrives_in_order_and_none_is_stored(deployment, hub, user):
+    async with hub.client(user) as client:
+        view = await client.subscribe()
+        run = await client.submit("chatter", 2000)
+        waiting = await view.sees(run, lambda it: it["question"])
+    assert [it["value"] for it in view.of(run, "signal")] == [f"fleeting{n}" for n in range(2000)]
+    assert [it["type"] for it in waiting["parts"]] == ["text", "question"]
+    assert "fleeting" not in deployment.dump()
+    assert (await hub.run(user, run))["text"] == "." * 2000
+
+
+async def test_of_two_clients_one_gets_a_call_which_outlives_a_deploy(deployment, hub, user):
+    async with connect(hub.url, token(user)) as one, connect(hub.url, token(user)) as other:
+        session = await one.subscribe("s")
+        run = await one.submit("s", "caller", browser_tools=[{"name": "zoom"}], ui_state={"level": 1})
+        waiting = await sees(session, run, lambda it: it["question"])
+        question = waiting["question"]["question"]
+        assert (waiting["question"]["details"]["input"], waiting["ui_state"]) == ({"level": 3}, {"level": 1})
+        assert sorted(await asyncio.gather(one.claim(run, question), other.claim(run, question))) == [0, 1]
+        assert (await hub.http("GET", "/v1/inbox", user)).json["questions"] == []
+        stranger = await hub.http("POST", f"/v1/runs/{run}/claim", "eve", {"question": question, "by": "x"})
+        assert stranger.status == 404
+
+        deployment.the_worker.terminate()
+        await deployment.the_worker.exited()
+        await asyncio.to_thread(deployment.the_worker.start)
+        await sees(session, run, lambda it: it["attempt"] == 2)
+        await one.answer(run, question, "zoomed", ui_state={"level": 3}, browser_tools=[{"name": "pan"}])
+        ended = await session.result(run)
+    assert (ended["data"]["got"], ended["ui_state"]) == (
+        ["ok", "zoomed", {"level": 3}, ["pan"]],
+        {"level": 3},
+    )
+    assert [it["state"] for it in ended["tools"]] == ["ok"]
+
+
+async def test_a_call_ends_on_its_clock_and_says_whether_a_page_took_it(hub, user):
+    async with connect(hub.url, token(user)) as client:
+        session = await client.subscribe("taken")
+        untaken, taken = await hub.submit(user, "caller", 0.2), await client.submit("taken", "caller", 3)
+        waiting = await sees(session, taken, lambda it: it["question"])
+        assert await client.claim(taken, waiting["question"]["question"])
+    ended = [await hub.ended(user, run) for run in (untaken, taken)]
+    assert [(it["text"], it["data"]["got"][0], it["tools"][0]["state"]) for it in ended] == [
+        ("Done.", "tool_timeout", "tool_timeout"),
+        ("Done.", "unknown", "unknown"),
+    ]
