@@ -1,11 +1,12 @@
 """The React example, under StrictMode, behind Vite's proxy."""
 
 import json
+from collections import Counter
 
 import pytest
 from playwright.async_api import expect
 
-from tests.browser.tabs import button
+from tests.browser.tabs import button, runs_of
 from tests.harness.processes import ROOT, Process, free_port, until
 from tests.harness.stack import token
 
@@ -73,6 +74,51 @@ async def test_it_renders_markdown_follows_after_a_reload_and_takes_a_typed_answ
     await page.get_by_label("Your answer").fill("EU")
     await button(page, "Reply").click()
     assert (await hub.ended(user, run))["text"].endswith("EU")
+
+
+async def test_an_event_renders_its_own_answer_and_no_earlier_one(visit, hub, user, board):
+    for number in range(24):
+        await hub.submit(user, "echo", f"**Answer {number}**")
+    words = [step for number in range(4) for step in (["gate", str(number)], f"word{number} ")]
+    await hub.submit(user, "play", ["Begun ", *words, ["gate", "never"]])
+    page = await visit()
+    devtools = await page.context.new_cdp_session(page)
+    await devtools.send("Profiler.enable")
+    await devtools.send("Profiler.startPreciseCoverage", {"callCount": True})
+    await page.reload()
+
+    async def renders():
+        scripts = (await devtools.send("Profiler.takePreciseCoverage"))["result"]
+        calls = Counter()
+        for function in (each for script in scripts for each in script["functions"]):
+            calls[function["functionName"]] += function["ranges"][0]["count"]
+        return calls["Answer"], calls["Markdown"]
+
+    await expect(page.locator("article p", has_text="Begun")).to_be_visible()
+    assert min(await renders()) >= 2 * 25  # StrictMode renders all twice
+    for number in range(4):
+        board.open(str(number))
+        await expect(page.locator("article p", has_text=f"word{number}")).to_be_visible()
+    answers, parses = await renders()
+    assert 4 <= parses <= answers < 2 * 24, "four events together cost as much as rendering the history"
+
+
+async def test_it_takes_no_blank_question_steers_and_says_who_stopped_a_run(visit, hub, user, board):
+    run = await hub.submit(user, "steerable", [["gate", "go"], ["incoming"], "Read.", ["gate", "never"]])
+    page = await visit()
+    await expect(page.locator("article em")).not_to_be_empty()
+    await page.get_by_label("Question").fill("   ")
+    await page.get_by_label("Question").press("Enter")
+    await expect(button(page, "Correct the answer")).to_be_disabled()
+    await page.get_by_label("Question").fill(" Only the West ")
+    await button(page, "Correct the answer").click()
+    await expect(page.get_by_role("blockquote")).to_have_text("Only the West")
+    board.open("go")
+    await expect(page.get_by_text("Read.", exact=True)).to_be_visible()
+    await hub.http("POST", f"/v1/admin/runs/{run}/cancel", backend=True)
+    await expect(page.locator("article em")).to_have_text("Stopped by the people who run this service.")
+    await expect(button(page, "Correct the answer")).to_have_count(0)
+    assert [it["data"] for it in await runs_of(hub, user)] == [{"incoming": ["Only the West"]}]
 
 
 async def test_it_keeps_a_refused_question(visit):

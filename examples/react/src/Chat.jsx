@@ -1,37 +1,55 @@
 import { useConnection, useInbox, useSession } from "@afterword/client/react";
-import { useState } from "react";
+import { useCallback, useEffect, useState } from "react";
 import { Answer } from "./Answer.jsx";
 
+const CONNECTION = {
+  connecting: "Connecting…",
+  open: "Connected.",
+  reconnecting: "Reconnecting…",
+  closed: "Signed out.",
+};
+
 export function Chat({ client, session, agent }) {
-  const { runs, pending, error: refusal, submit } = useSession(client, session);
+  const { branch, pending, error: refusal, submit, steer } = useSession(client, session);
   const { unread } = useInbox(client);
   const { status, error } = useConnection(client);
+  const [agents, setAgents] = useState([]);
   const [typed, setTyped] = useState("");
   const [problem, setProblem] = useState("");
+  // The same function in each render, or every Answer would be rendered again.
+  const report = useCallback((failure) => setProblem(failure.message), []);
 
-  function report(failure) {
-    setProblem(failure.message);
+  useEffect(() => {
+    if (status === "open") client.http("GET", "/v1/agents").then((it) => setAgents(it.agents), report);
+  }, [client, status, report]);
+
+  const text = typed.trim();
+  const last = branch.at(-1);
+  const canSteer = last?.ended_at === null && agents.some((it) => it.name === last.agent && it.steerable);
+
+  function send(sending) {
+    setProblem("");
+    setTyped("");
+    sending.catch((failure) => {
+      report(failure);
+      setTyped((since) => `${text} ${since}`.trim());
+    });
   }
 
   function ask(event) {
     event.preventDefault();
-    setProblem("");
-    setTyped("");
-    submit(agent, typed).catch((failure) => {
-      report(failure);
-      setTyped((since) => `${typed} ${since}`.trim());
-    });
+    send(submit(agent, text));
   }
 
   return (
     <>
       <p role="status">
-        {`Connection: ${status}. Unread: ${unread}.`} {(error ?? refusal)?.message}
+        {CONNECTION[status]} {unread > 0 && `Unread answers: ${unread}.`} {(error ?? refusal)?.message}
       </p>
       {/* Its style, `column-reverse`, keeps it scrolled to the end until the reader scrolls up. */}
       <div className="scroller" tabIndex={0}>
         <div>
-          {runs.map((run) => (
+          {branch.map((run) => (
             <Answer key={run.id} client={client} run={run} onFailure={report} />
           ))}
           {pending.map(({ key, input }) => (
@@ -41,13 +59,13 @@ export function Chat({ client, session, agent }) {
       </div>
       <p role="alert">{problem}</p>
       <form onSubmit={ask}>
-        <input
-          aria-label="Question"
-          value={typed}
-          onChange={(event) => setTyped(event.target.value)}
-          required
-        />
-        <button>Send</button>
+        <input aria-label="Question" value={typed} onChange={(event) => setTyped(event.target.value)} />
+        {canSteer && (
+          <button type="button" disabled={!text} onClick={() => send(steer(last.id, text))}>
+            Correct the answer
+          </button>
+        )}
+        <button disabled={!text}>Send</button>
       </form>
     </>
   );

@@ -7,7 +7,9 @@ import { Chat } from "./Chat.jsx";
 async function fetchToken() {
   const response = await fetch("/dev/token", { method: "POST" });
   if (!response.ok) {
-    throw new Error(`/dev/token answered HTTP ${response.status}. Is \`afterword dev\` running at HUB_URL?`);
+    throw new Error(
+      `/dev/token answered HTTP ${response.status}. Is \`afterword dev\` running? See README.md.`,
+    );
   }
   return (await response.json()).token;
 }
