@@ -9,11 +9,13 @@ from playwright.async_api import async_playwright, expect
 
 from afterword.core.notify.push import public_push_key
 from tests.browser.tabs import launch, serious_violations
+from tests.harness.postgres import Postgres
 from tests.harness.processes import PATIENCE, until
 from tests.harness.stack import AFTERWORD, Stack, token
 from tests.harness.webhooks import Receiver
 
-APPROVAL = {"choices": ["Approve", "Reject"], "details": {"order": "<A-17>"}, "by_link": True}
+DETAILS = {"order": "<A-17>", "line_items": [{"sku": "chair", "count": 0}], "is_urgent": False, "note": None}
+APPROVAL = {"choices": ["Approve", "Reject"], "details": DETAILS, "by_link": True}
 # Chromium subscribes only through Google's servers. All else here is its own.
 _SUBSCRIBE_LOCALLY = """(fresh) => {
   let held = null;
@@ -108,11 +110,18 @@ async def test_an_approval_goes_by_push_then_email_and_is_given_without_signing_
     await page.set_content(mail.html)
     await page.get_by_role("link", name="Approve").click()
     await expect(page.get_by_role("radio", name="Approve")).to_be_checked()
-    await expect(page.locator("pre")).to_contain_text('"order": "<A-17>"')
+    await expect(page.locator("dt")).to_have_text(
+        ["order", "line items", "sku", "count", "is urgent", "note"]
+    )
+    await expect(page.locator("dd:not(:has(dl))")).to_have_text(["<A-17>", "chair", "0", "No", "–"])
     assert await serious_violations(page) == []
     assert (await hub.run(user, run))["state"] == "waiting"
     await page.get_by_role("button", name="Send answer").click()
     await expect(page.get_by_role("heading")).to_have_text("Thank you. You answered: Approve")
+    await page.reload()
+    await expect(page.get_by_role("heading")).to_have_text("Thank you. You answered: Approve")
+    link = page.get_by_role("link", name="Open in Afterword")
+    assert await link.evaluate("link => link.href") == f"{hub.url}/?session=s&run={run}"
 
     async def all_sent():
         listed = (await hub.http("GET", "/v1/admin/deliveries", backend=True)).json["deliveries"]
@@ -134,15 +143,24 @@ async def test_a_link_answers_its_own_question_once_and_no_other(hub, user, addr
     assert (await hub.http("POST", first[:-1] + "é", data={"choice": "0"})).status == 404
     for wrong in ({}, {"choice": "2"}, {"choice": "-1"}, {"text": "Approve"}):
         assert (await hub.http("POST", first, data=wrong)).status == 400
-    assert (await hub.http("POST", first, data={"choice": "1"})).status == 200
+    for tap in await asyncio.gather(*(hub.http("POST", first, data={"choice": "1"}) for _ in range(2))):
+        assert (tap.status, "You answered: Reject" in tap.text) == (200, True)
 
     second = await link_in_mail(hub, smtp, address, 2)
-    for method in ("GET", "POST"):
-        closed = await hub.http(method, first, data={"text": "Again"})
-        assert (closed.status, "Why?" in closed.text) == (404, False)
+    for method, form, status in [
+        ("GET", {}, 200),
+        ("POST", {"choice": 0}, 409),
+        ("POST", {"text": "Hi"}, 409),
+    ]:
+        closed = await hub.http(method, first, data=form)
+        assert (closed.status, "Why?" in closed.text, "<form" in closed.text) == (status, False, False)
+        assert "already been answered: Reject" in closed.text
+    too_long = await hub.http("POST", second, data={"text": "x" * 9_000_000})
+    assert (too_long.status, "That answer is too long." in too_long.text) == (413, True)
     done = await hub.http("POST", second, data={"text": " <b>太贵</b>\r\nsorry "})
     assert "&lt;b&gt;太贵" in done.text
     assert (await hub.ended(user, run))["text"] == "Reject<b>太贵</b>\nsorry"
+    assert "already been answered: Reject" in (await hub.http("GET", first)).text
 
 
 async def test_a_link_ends_with_its_run(hub, user, address, smtp):
@@ -150,7 +168,48 @@ async def test_a_link_ends_with_its_run(hub, user, address, smtp):
     link = await link_in_mail(hub, smtp, address)
     assert (await hub.http("GET", link)).status == 200
     await hub.http("POST", f"/v1/runs/{run}/cancel", user)
+    assert "closed without an answer" in (await hub.http("GET", link)).text
+    assert (await hub.http("POST", link, data={"choice": "0"})).status == 409
+    await hub.http("DELETE", "/v1/sessions/s", user)
     assert (await hub.http("GET", link)).status == 404
+
+
+async def test_subscribing_again_promises_no_mail_under_never(hub, user, address, smtp, page):
+    await hub.submit(user, "echo", "Hi")
+    [mail] = await until(lambda: smtp.to(address))
+    await page.goto(mail.message["List-Unsubscribe"].strip("<>"))
+    await page.get_by_role("button", name="Unsubscribe").click()
+    await expect(page.get_by_role("heading")).to_contain_text("You are unsubscribed")
+    await hub.http("PUT", "/v1/preferences", user, {"when": "never", "channels": []})
+    await page.get_by_role("button", name="Subscribe again").click()
+    await expect(page.get_by_role("heading")).to_contain_text("set to Never, so you get none")
+    await page.get_by_role("button", name="Unsubscribe").click()
+    await expect(page.get_by_role("heading")).to_contain_text("You are unsubscribed")
+    await expect(page.get_by_role("main")).to_contain_text("set to Never")
+    await expect(page.get_by_role("button")).to_have_count(0)
+
+
+async def test_in_an_outage_a_links_page_says_so_and_keeps_what_was_typed(redis, folder, user, smtp, page):
+    address = f"{user}@example.com"
+    with Postgres(folder) as postgres, Stack(redis, folder, database_url=postgres.new_database()) as stack:
+        stack.settings |= {"notify_grace": 0, "channels__email": smtp.url, "database_timeout": 2}
+        hub, _ = stack.hub(wait=False), stack.worker(wait=False)
+        stack.notifier(wait=False, public_url=hub.url)
+        stack.ready()
+        await hub.http("PUT", "/v1/contacts", user, {"email": address}, backend=True)
+        run = await ask(hub, user, ("Why?", {"by_link": True}))
+        await page.goto(hub.url + await link_in_mail(hub, smtp, address))
+        await page.get_by_label("Your answer").fill('Too "dear"\n<太贵>')
+        postgres.kill()
+        await page.get_by_role("button", name="Send answer").click()
+        leaving = await page.context.new_page()
+        await leaving.goto(smtp.to(address)[0].message["List-Unsubscribe"].strip("<>"))
+        for tab in (page, leaving):
+            await expect(tab.get_by_role("heading")).to_have_text("Afterword isn't available right now.")
+        postgres.start()
+        await leaving.get_by_role("button", name="Unsubscribe").wait_for()
+        await page.get_by_role("button", name="Try again").click()
+        assert (await hub.ended(user, run))["text"] == 'Too "dear"\n<太贵>'
 
 
 @pytest.mark.parametrize(
