@@ -14,6 +14,7 @@ from afterword.worker.tools.toolbox import Toolbox
 
 class EndedRun(RunObject):
     user: str
+    tenant: str | None
     context: Any
     claims: dict[str, Any]
     erased: NotRequired[bool]

@@ -11,6 +11,7 @@ from prometheus_client import Histogram
 from afterword.core import tracing
 from afterword.core.errors import plain_traceback
 from afterword.core.runs.events import ToolEnded
+from afterword.core.runs.raised import as_raised
 from afterword.core.runs.run import CUT_SHORT, CallState
 from afterword.core.timeouts import bucket_of
 from afterword.core.tool import WORTH_A_FALLBACK, Allowance, ToolResult, allowance, diagnose
@@ -25,6 +26,7 @@ DURATION = Histogram(
     ["tool", "state"],
     buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5, 8, 10, 15, 20, 30, 45, 60, 120, 300),
 )
+_MESSAGE_LENGTH = 500
 log = structlog.get_logger()
 
 
@@ -80,6 +82,8 @@ class Report:
         result = replace(result, elapsed=self.elapsed)
         if self.attempt and announce and self.id:
             self.attempt.output.emit(self._ended(result))
+        if self.attempt and self.id and result.exception and result.state != "deferred":
+            self.attempt.host.note_exception(self.id, as_raised(result.exception, _MESSAGE_LENGTH))
         tracing.outcome(result.state, error=result.exception, call=self.id)
         if self.tries:
             DURATION.labels(result.tool, result.state).observe(result.elapsed)

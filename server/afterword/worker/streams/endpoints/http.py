@@ -17,6 +17,7 @@ import structlog
 
 from afterword.core.wire.values import jsonable
 from afterword.worker.http_client import http_client
+from afterword.worker.models.calls import model_calls
 from afterword.worker.streams.endpoints.ledger import Ledger
 from afterword.worker.streams.said import StreamError
 
@@ -31,6 +32,10 @@ _QUOTED_BYTES = 500
 _SHORT_VALUE = 8
 _TURNED_AWAY = (429, 503, 529)
 log = structlog.get_logger()
+
+
+class Rejected(StreamError):
+    """The endpoint did not accept the request's body, and so has not acted on it."""
 
 
 class Endpoint:
@@ -61,7 +66,9 @@ class Endpoint:
                     (await anext(response.aiter_bytes(), b"")).decode(errors="replace")
                 )
                 told = "Redirects are not followed." if response.is_redirect else start[:_QUOTED_BYTES]
-                raise StreamError(f"It answered with status {response.status_code}. {told}")
+                kind = Rejected if response.status_code in (400, 422) else StreamError
+                raise kind(f"It answered with status {response.status_code}. {told}")
+            response.encoding = "utf-8-sig"  # whatever its header says, and with or without a byte-order mark
             source = aiter(httpx2.EventSource(response, run._attempt.config.max_data_bytes))
             closes_at: float | None = None
             while sent := await _next(source, closes_at):
@@ -81,6 +88,7 @@ class Endpoint:
         return http_client(
             timeout=httpx2.Timeout(None, connect=_CONNECT_TIME),
             follow_redirects=False,
+            ignore=["message"],  # it repeats the newest message, and is left out for a route that rejects it
             event_hooks={"response": [_note_response]},
             # A request on a connection that the server was just closing fails, and can't safely be repeated.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
@@ -94,7 +102,7 @@ class Endpoint:
             headers = httpx2.Headers({"Content-Type": "application/json", "Accept": "text/event-stream"})
             headers.update(self._headers | self._identity(run))
             headers["Idempotency-Key"] = ledger.idempotency_key
-            extensions = {"trace": partial(_note_sending, ledger), "ledger": ledger}
+            extensions = {"trace": partial(_note_sending, ledger, run if pause else None), "ledger": ledger}
             request = self._client.build_request(
                 "POST", self._url, content=content, headers=headers, extensions=extensions
             )
@@ -105,6 +113,7 @@ class Endpoint:
                     raise
                 if not pause:
                     log.warning("the endpoint can't be reached; trying until the deadline", url=self.address)
+                model_calls(run._attempt).tell("endpoint_unreachable")
             await asyncio.sleep(pause := min(2 * pause or 0.1, _LONGEST_PAUSE))
 
     def _identity(self, run: "Run") -> dict[str, str]:
@@ -120,6 +129,8 @@ class Endpoint:
             "exp": now + _IDENTITY_TTL,
         }
         claims |= {"session": run.session, "run": run.id, "claims": run.claims}
+        if run.tenant:
+            claims["tenant"] = run.tenant
         # Hubs check a shared secret only as HS256, so none accepts this even if it has the same secret.
         return {"Afterword-Identity": jwt.encode(claims, secret.get_secret_value(), "HS512")}
 
@@ -137,9 +148,11 @@ async def _next(
         return None
 
 
-async def _note_sending(ledger: Ledger, step: str, info: dict[str, Any]) -> None:
+async def _note_sending(ledger: Ledger, held_up: "Run | None", step: str, info: dict[str, Any]) -> None:
     """httpcore's trace is the only hook between connecting and sending. A proxy's CONNECT passes it too."""
     if step.endswith(".send_request_headers.started") and info["request"].method == b"POST":
+        if held_up:
+            model_calls(held_up._attempt).tell("still_working")
         await ledger.before_sending()
 
 
