@@ -3,7 +3,11 @@
 import asyncio
 from urllib.parse import urlencode
 
-from afterword.core.timeouts import proposed_timeout
+import pytest
+
+from afterword.core.errors import Refused
+from afterword.core.runs.agent import AgentSpec, Budget
+from afterword.core.timeouts import check_reserves, proposed_timeout
 from afterword.store.retention import forget_old_bookkeeping
 from tests.harness.clocked import clocked_hub
 from tests.harness.processes import until
@@ -36,6 +40,9 @@ async def test_any_run_is_found_once_by_user_agent_state_and_time(stack):
     assert await all_pages(hub, user="bob:季", limit=4) == [
         it for it in newest_first if ("bob:季", it) in plain
     ]
+    assert await all_pages(hub, q=" B:季 ") == await all_pages(hub, user="bob:季")
+    assert [await all_pages(hub, q=q) for q in ('"CY"', '"c"', "_", "%")] == [[stuck], [], [], []]
+    assert await all_pages(hub, user="c") == []
     assert await all_pages(hub, agent="play") == [failed, stuck]
     assert await all_pages(hub, state="live") == [stuck]
     [entry] = (await admin(hub, "runs", state="failed"))["runs"]
@@ -130,6 +137,22 @@ async def test_saves_at_the_same_instant_all_hold(stack):
     del tools["t0"]
     reset = {"tools": {"t0": None}, "agents": {"a": None}}
     assert await admin(hub, "timeouts", "PATCH", reset) == {"tools": tools, "agents": {}}
+
+
+async def test_a_reserve_must_fit_the_deadline_in_the_code(hub):
+    for method in ("PATCH", "PUT"):
+        body = {"agents": {"short": {"reserve": 3}}}
+        refused = await hub.http(method, "/v1/admin/timeouts", body=body, backend=True)
+        assert refused.json["error"]["message"] == "The reserve of short must be less than its deadline, 3 s."
+    assert "short" not in (await admin(hub, "timeouts"))["agents"]
+
+
+def test_a_reserve_that_a_release_has_overtaken_blocks_no_other_change():
+    old = {"tools": {}, "agents": {"a": {"reserve": 60}}}
+    agents = [AgentSpec(name="a", budget=Budget(deadline=30))]
+    check_reserves(old | {"tools": {"search": 5}}, old, agents)
+    with pytest.raises(Refused, match="less than its deadline, 30 s"):
+        check_reserves(old | {"agents": {"a": {"reserve": 40}}}, old, agents)
 
 
 async def test_a_tool_that_always_fails_does_not_look_healthy(stack, user):

@@ -10,15 +10,19 @@ export const KEY_NAME = "afterword.apiKey";
  * @returns {Promise<any>}
  */
 export async function admin(method, route, body) {
+  // A header takes bytes, and `fetch` refuses any character that is not one.
+  const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem(KEY_NAME) ?? ""));
   const response = await fetch(`v1/admin/${route}`, {
     method,
-    headers: { Authorization: `Bearer ${sessionStorage.getItem(KEY_NAME)}` },
+    headers: { Authorization: `Bearer ${key}` },
     body: JSON.stringify(body),
     signal: AbortSignal.timeout(15_000),
+  }).catch(() => {
+    throw new Error("The hub doesn't answer.");
   });
   if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));
-  throw new Error(error?.message ?? `HTTP ${response.status}`, { cause: response.status });
+  throw new Error(error?.message ?? `The answer was HTTP ${response.status}.`, { cause: response.status });
 }
 
 /**
@@ -37,11 +41,35 @@ export function confirmed(question, details, action) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-/** A form's fields that are filled in. @param {HTMLFormElement} form */
+/** A form's fields that are filled in, without spaces at their ends. @param {HTMLFormElement} form */
 export const filled = (form) =>
   new URLSearchParams(
-    [...new FormData(form)].flatMap(([name, value]) => (value ? [[name, String(value)]] : [])),
+    [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]).filter(([, value]) => value),
   );
+
+/** @param {{user: string, tenant: string | null}} account */
+export const nameOf = ({ user, tenant }) => (tenant ? `${user} of ${tenant}` : user);
+
+/**
+ * A list's search. Its failure is shown in the list's place, and only one of the hub itself is thrown on.
+ * @template Found
+ * @param {HTMLElement} problem
+ * @param {Promise<Found>} searching
+ * @param {() => boolean} isWanted False once the filter has changed again.
+ * @returns {Promise<Found | undefined>}
+ */
+export async function search(problem, searching, isWanted) {
+  try {
+    const found = await searching;
+    if (!isWanted()) return;
+    problem.textContent = "";
+    return found;
+  } catch (thrown) {
+    const { message, cause } = /** @type {Error} */ (thrown);
+    if (isWanted()) problem.textContent = `The search failed: ${message}`;
+    if (cause !== 400 && cause !== 413) throw thrown;
+  }
+}
 
 const TONES = {
   good: ["running", "ok", "sent"],
@@ -61,7 +89,8 @@ export function seconds(value) {
   if (value === null) return "–";
   if (value < 1) return `${Math.round(Math.max(0, value) * 1000)} ms`;
   if (value < 120) return `${value.toFixed(1)} s`;
-  return value < 7200 ? `${Math.round(value / 60)} min` : `${Math.round(value / 3600)} h`;
+  if (value < 7200) return `${Math.round(value / 60)} min`;
+  return value < 172_800 ? `${Math.round(value / 3600)} h` : `${Math.round(value / 8640) / 10} days`;
 }
 
 /** @param {number} at */

@@ -1,23 +1,24 @@
 import { attempt, button, byId, el, rowsIn, toast } from "../dom.js";
-import { admin, clock, confirmed, filled, tag } from "./admin.js";
+import { admin, clock, confirmed, filled, nameOf, search, tag } from "./admin.js";
 
 /**
  * @typedef {Record<"run" | "delivery" | "user" | "kind" | "channel" | "state", string>
- *   & {reason: string | null, attempts: number, at: number}} Delivery
+ *   & {tenant: string | null, reason: string | null, attempts: number, at: number}} Delivery
  */
 
 const RESENDABLE = ["failed", "unknown"];
 const form = byId("delivery-filter", HTMLFormElement);
 let [before, next] = ["", ""];
+const currentQuery = () => `${filled(form)}&before=${encodeURIComponent(before)}`;
 
 const showRows = rowsIn(byId("deliveries"), (/** @type {Delivery} */ delivery) => {
-  const { run, user, kind, channel, state, reason, attempts, at } = delivery;
+  const { run, kind, channel, state, reason, attempts, at } = delivery;
   const resend = () => admin("POST", `deliveries/${run}/${encodeURIComponent(delivery.delivery)}/resend`);
   const link = el("a", { href: `#run=${run}` }, el("code", {}, run));
   return el(
     "tr",
     {},
-    ...[clock(at), user, link, kind, channel, tag(state), String(attempts)].map((each) =>
+    ...[clock(at), nameOf(delivery), link, kind, channel, tag(state), String(attempts)].map((each) =>
       el("td", "clip", each),
     ),
     el("td", "stretch", reason),
@@ -27,10 +28,12 @@ const showRows = rowsIn(byId("deliveries"), (/** @type {Delivery} */ delivery) =
 
 export async function showDeliveries() {
   const filter = filled(form);
-  const query = `${filter}&before=${encodeURIComponent(before)}`;
-  const page = await admin("GET", `deliveries?limit=50&${query}`);
-  if (query !== `${filled(form)}&before=${encodeURIComponent(before)}`) return;
+  const query = currentQuery();
+  const searching = admin("GET", `deliveries?limit=50&${query}`);
+  const page = await search(byId("deliveries-problem"), searching, () => query === currentQuery());
+  if (!page) return;
   showRows(page.deliveries);
+  byId("no-deliveries").textContent = "No deliveries match.";
   next = page.next ?? "";
   const totals = Object.entries(page.totals).flatMap(([state, count]) =>
     count ? [`${count.toLocaleString()} ${state}`] : [],
@@ -45,7 +48,11 @@ export async function showDeliveries() {
 /** @param {string} cursor */
 function turnTo(cursor) {
   before = cursor;
-  attempt(showDeliveries);
+  showRows([]);
+  byId("deliveries-problem").textContent = "";
+  byId("no-deliveries").textContent = "Searching…";
+  byId("resend-all").hidden = byId("older-deliveries").hidden = true;
+  showDeliveries().catch(() => {}); // the list says why
 }
 
 form.oninput = () => turnTo("");
@@ -55,7 +62,8 @@ byId("newest-deliveries").onclick = () => turnTo("");
 byId("resend-all").onclick = () =>
   attempt(async () => {
     const filter = Object.fromEntries(filled(form));
-    const which = filter.q ? `Those that match “${filter.q}”, on every page.` : "On every page.";
+    const whose = filter.tenant ? `Those of ${filter.tenant}` : "Those of all users";
+    const which = `${whose}${filter.q ? ` that match “${filter.q}”` : ""}, on every page.`;
     const risk = filter.state === "unknown" ? " Some of them may have arrived already." : "";
     if (!(await confirmed(`Resend all ${filter.state} deliveries?`, which + risk, "Resend them"))) return;
     toast(`Resent: ${(await admin("POST", "deliveries/resend", filter)).resent}.`);

@@ -1,10 +1,13 @@
 /** @import {Agent} from "./agents.js" */
+/** @import {Entry} from "./run.js" */
 import { asText, byId, el, rowsIn } from "../dom.js";
 import { admin, KEY_NAME, seconds } from "./admin.js";
 import { showAgents } from "./agents.js";
 import { showDeliveries } from "./deliveries.js";
 import { showHours } from "./hours.js";
+import { isUnreachable } from "./run.js";
 import { showRuns } from "./runs.js";
+import { showTenants } from "./tenants.js";
 import { showTools } from "./tools.js";
 
 const REFRESH_MS = 1500;
@@ -43,8 +46,8 @@ const showProcesses = rowsIn(byId("processes"), (/** @type {Process} */ { name, 
 const showAlarms = rowsIn(byId("alarms"), (/** @type {string} */ text) => el("p", "bad", text));
 
 async function showOverview() {
-  /** @type {{processes: Process[], agents: Agent[], queues: Record<string, number>, [more: string]: any}} */
-  const { processes, agents, queues, live_count, oldest_live, now } = await admin("GET", "overview?limit=1");
+  /** @type {{processes: Process[], agents: Agent[], queues: Record<string, number>, live: Entry[], [more: string]: any}} */
+  const { processes, agents, queues, live, live_count, oldest_live, now } = await admin("GET", "overview");
   const count = (/** @type {string} */ role) => processes.filter((each) => each.role === role).length;
   const sum = (/** @type {number[]} */ values) => values.reduce((a, b) => a + b, 0);
   const backlog = Object.entries(queues).flatMap(([agent, depth]) => (depth ? [`${agent} ${depth}`] : []));
@@ -61,15 +64,23 @@ async function showOverview() {
     { label: "Notifiers", value: count("notifier"), alarming: !count("notifier") },
   ]);
   const unserved = agents.filter(({ workers }) => !workers);
-  showAlarms(
-    unserved.map(
+  const unreachable = new Set(live.filter(isUnreachable).map(({ agent }) => agent));
+  showAlarms([
+    ...unserved.map(
       ({ name }) => `No worker runs the agent ${name}. Its questions are accepted, and then time out.`,
     ),
-  );
+    ...[...unreachable].map(
+      (name) => `The endpoint of the agent ${name} can't be reached. Its runs try until their deadline.`,
+    ),
+  ]);
   showAgents(agents, queues);
   showProcesses(processes.map(({ at, ...rest }) => rest));
   const deadlines = agents.map(({ budget }) => budget.deadline ?? 0);
-  await Promise.all([showRuns(now), showTools(agents.length ? Math.max(...deadlines) : Infinity)]);
+  await Promise.all([
+    showRuns(now),
+    showTenants(now),
+    showTools(agents.length ? Math.max(...deadlines) : Infinity),
+  ]);
 }
 
 async function refresh() {
@@ -90,20 +101,20 @@ async function refresh() {
 }
 
 function askForKey(problem = "") {
+  const odd = sessionStorage.getItem(KEY_NAME)?.match(/[^ -~]/u)?.[0];
   sessionStorage.removeItem(KEY_NAME);
   byId("console").hidden = true;
-  byId("unlock-problem").textContent = problem;
+  byId("unlock-problem").textContent = odd ? `${problem} What you entered has “${odd}” in it.` : problem;
   unlock.showModal();
 }
 
 byId("unlock-form").onsubmit = (event) => {
   event.preventDefault();
   const field = byId("key", HTMLInputElement);
-  // As copied from a .env file, it may have its name and quotes around it.
-  sessionStorage.setItem(
-    KEY_NAME,
-    field.value.trim().replace(/^(?:AFTERWORD_API_KEY=)?(["']?)(.*)\1$/, "$2"),
-  );
+  // As copied from a .env file or a message, it may have its name, quotes and invisible characters around it.
+  const visible = field.value.replace(/[\p{Cc}\p{Cf}]/gu, "").trim();
+  const key = visible.replace(/^(?:AFTERWORD_API_KEY=)?(?:["'“‘](.*)["'”’]|(.*))$/, "$1$2");
+  sessionStorage.setItem(KEY_NAME, key);
   field.value = "";
   unlock.close();
   refresh();

@@ -1,24 +1,30 @@
 /** @import {Entry} from "./run.js" */
 import { arrange, attempt, byId } from "../dom.js";
-import { admin, filled } from "./admin.js";
+import { admin, filled, search } from "./admin.js";
 import { RunRow } from "./run.js";
 
 const form = byId("run-filter", HTMLFormElement);
 const list = byId("runs");
-const newer = byId("newer-runs");
+const newer = byId("unlisted-runs");
 /** @type {Map<string, RunRow>} */
 let rows = new Map();
 /** The address whose runs are listed. @type {string | null} */
 let shownFor = null;
 let now = 0;
 
-/** The page's address holds the filter, so a list or a run can be linked to. @param {number} [at] */
+/**
+ * The page's address holds the filter, so a list or a run can be linked to. It has a `page` for each step back
+ * in time, so that the way forward is known.
+ * @param {number} [at]
+ */
 export async function showRuns(at = now) {
   now = at;
   const address = location.hash.slice(1);
   const id = new URLSearchParams(address).get("run");
-  const { runs, next } = await (id ? findOne(id) : admin("GET", `runs?${address}`));
-  if (address !== location.hash.slice(1)) return;
+  const searching = id ? findOne(id) : admin("GET", `runs?${queryOf(address)}`);
+  const found = await search(byId("runs-problem"), searching, () => address === location.hash.slice(1));
+  if (!found) return;
+  const { runs, next } = found;
   /** @type {Entry[]} */
   const entries = runs;
   // A row that moves between aiming and clicking puts another user's run under the pointer.
@@ -35,6 +41,7 @@ export async function showRuns(at = now) {
       [...rows.values()].map(({ element }) => element),
     );
     showPaging(address, next);
+    byId("no-runs").textContent = address ? "No run matches." : "No runs yet.";
   }
   shownFor = address;
   await Promise.all(
@@ -55,19 +62,31 @@ async function findOne(id) {
   }
 }
 
+/** @param {string} address */
+function queryOf(address) {
+  const query = new URLSearchParams(address);
+  const cursor = query.getAll("page").at(-1);
+  if (cursor) query.set("before", cursor);
+  query.set("q", query.get("user") ?? "");
+  for (const name of ["page", "user"]) query.delete(name);
+  return query;
+}
+
 /**
  * @param {string} address
  * @param {string | null} next
  */
 function showPaging(address, next) {
-  const [older, query] = [byId("older-runs", HTMLAnchorElement), new URLSearchParams(address)];
-  query.set("before", next ?? "");
-  Object.assign(older, { hidden: !next, href: `#${query}` });
-  byId("no-runs").textContent = next
-    ? "None so far: look at older runs."
-    : address
-      ? "No run matches."
-      : "No runs yet.";
+  const pages = new URLSearchParams(address).getAll("page");
+  const link = (/** @type {string} */ id, /** @type {string[] | false} */ to) => {
+    const query = new URLSearchParams(address);
+    query.delete("page");
+    for (const page of to || []) query.append("page", page);
+    Object.assign(byId(id), { hidden: !to, href: `#${query}` });
+  };
+  link("newest-runs", pages.length > 1 && []);
+  link("newer-runs", pages.length > 0 && pages.slice(0, -1));
+  link("older-runs", next !== null && [...pages, next]);
 }
 
 function showFilter() {
@@ -91,8 +110,14 @@ newer.onclick = () => {
   attempt(showRuns);
 };
 addEventListener("hashchange", () => {
+  // Until the new list has come, the old one's Cancel buttons would stand under another user's name.
+  [rows, shownFor, newer.hidden] = [new Map(), null, true];
+  list.replaceChildren();
+  byId("runs-problem").textContent = "";
+  byId("no-runs").textContent = "Searching…";
+  showPaging(location.hash.slice(1), null);
   showFilter();
   form.scrollIntoView({ block: "nearest" });
-  attempt(showRuns);
+  showRuns().catch(() => {}); // the list says why
 });
 showFilter();

@@ -37,6 +37,8 @@ class Size(BaseModel):
 
 class RunFilter(Size):
     user: Annotated[str, Field(min_length=1, max_length=512)] | None = None
+    q: Annotated[str, Field(max_length=514)] | None = None
+    tenant: Annotated[str, Field(max_length=512)] | None = None
     agent: Name | None = None
     state: Literal[State, "live"] | None = None
     before: Annotated[str, Field(max_length=60)] | None = None
@@ -89,8 +91,12 @@ async def get_statistics(hub: Hub) -> Statistics:
 
 @routes("GET", "/v1/admin/runs", "operator")
 async def search_runs(hub: Hub, query: RunFilter) -> FoundRuns:
-    """Any user's runs, newest first. `before` takes a time in Unix seconds, or the previous page's `next`."""
-    return await find_runs(hub.store, Wanted(query.user, query.agent, query.state), query.before, query.limit)
+    """Any user's runs, newest first. `before` takes a time in Unix seconds, or the previous page's `next`.
+
+    `user` is one user of `tenant`, or of none. `q` is part of a user's name, or in double quotes the whole of it.
+    """
+    wanted = Wanted(query.user, query.agent, query.state, query.tenant, query.q)
+    return await find_runs(hub.store, wanted, query.before, query.limit)
 
 
 @routes("GET", "/v1/admin/runs/{run}", "operator")
@@ -101,7 +107,7 @@ async def get_any_run(hub: Hub, run: str) -> RunEntry:
 
 @routes("GET", "/v1/admin/runs/{run}/timeline", "operator")
 async def get_timeline(hub: Hub, run: str) -> Timeline:
-    """Any user's run: its tool calls, each with the time it began, and its milestones."""
+    """Any user's run: its tool calls, each with the time it began and what it raised, and its milestones."""
     return await read_timeline(hub.store, run)
 
 

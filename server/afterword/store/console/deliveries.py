@@ -6,6 +6,7 @@ from typing import get_args
 import orjson
 from typing_extensions import TypedDict
 
+from afterword.core.accounts import split
 from afterword.core.errors import Refused
 from afterword.core.rules import outbox
 from afterword.core.rules.records import Kind
@@ -24,6 +25,7 @@ class DeliveryRecord(TypedDict):
     run: str
     delivery: str
     user: str
+    tenant: str | None
     kind: Kind
     channel: str
     state: DeliveryState
@@ -39,18 +41,26 @@ class DeliveryPage(TypedDict):
 
 
 async def read_page(
-    store: Store, states: Sequence[DeliveryState], limit: int, q: str = "", before: str | None = None
+    store: Store,
+    states: Sequence[DeliveryState],
+    limit: int,
+    q: str = "",
+    before: str | None = None,
+    tenant: str | None = None,
 ) -> DeliveryPage:
     """The most recently changed first. No states means all. `totals` counts every state, whatever is asked for."""
     at, run, name = (before or f"{'9' * 12}::").split(":")
     found: list[DeliveryRecord] = []
+    pattern, tenants = containing(storable(q.strip().casefold())), [storable(tenant)] if tenant else []
+    of_tenant = "AND user_key IN (SELECT key FROM afterword_user WHERE tenant = $7)" if tenant else ""
     for state in states or _STATES:
         page = await store.database.fetch(
             "SELECT json FROM afterword_delivery WHERE state = $1 AND changed_at <= $2 AND (changed_at, run, name) "
-            "< ($2, $3, $4) AND words LIKE $5 ESCAPE '\\' ORDER BY changed_at DESC, run DESC, name DESC LIMIT $6",
-            *(state, float(at), run, name, containing(storable(q.casefold())), limit + 1),
+            f"< ($2, $3, $4) AND words LIKE $5 ESCAPE '\\' {of_tenant} "
+            "ORDER BY changed_at DESC, run DESC, name DESC LIMIT $6",
+            *(state, float(at), run, name, pattern, limit + 1, *tenants),
         )
-        found += [orjson.loads(json) for (json,) in page]
+        found += [_record(json) for (json,) in page]
     found.sort(key=_place, reverse=True)
     count = f"SELECT count(*) FROM (SELECT 1 FROM afterword_delivery WHERE state = $1 LIMIT {_COUNTED_UP_TO}) AS listed"
     return {
@@ -68,11 +78,11 @@ async def resend(store: Store, run: str, delivery: str) -> None:
     )
 
 
-async def resend_all(store: Store, state: DeliveryState, q: str = "") -> int:
+async def resend_all(store: Store, state: DeliveryState, q: str = "", tenant: str | None = None) -> int:
     """Each once: one that fails again meanwhile is newer than the page that comes next."""
     resent, before = 0, None
     while True:
-        page = await read_page(store, [state], 1000, q, before)
+        page = await read_page(store, [state], 1000, q, before, tenant)
         for record in page["deliveries"]:
             try:
                 await resend(store, record["run"], record["delivery"])
@@ -82,6 +92,12 @@ async def resend_all(store: Store, state: DeliveryState, q: str = "") -> int:
                     raise
         if (before := page["next"]) is None:
             return resent
+
+
+def _record(json: str) -> DeliveryRecord:
+    record: DeliveryRecord = orjson.loads(json)
+    record["user"], record["tenant"] = split(record["user"])
+    return record
 
 
 def _place(record: DeliveryRecord) -> tuple[float, str, str]:

@@ -6,15 +6,17 @@ from typing import Any, cast
 
 from typing_extensions import TypedDict
 
+from afterword.core.accounts import account, split
 from afterword.core.errors import Refused
 from afterword.core.rules.change import no_such_run
 from afterword.core.rules.draft import TimedCall
 from afterword.core.rules.records import Pause, Run
-from afterword.core.runs.ending import Raised
+from afterword.core.runs.raised import Raised
 from afterword.core.runs.run import Cause, Milestone, State
 from afterword.db.tables import storable
 from afterword.store.changes.rows import load_run, load_user
 from afterword.store.reading import read_stored
+from afterword.store.sessions import containing
 from afterword.store.settings import list_agents
 from afterword.store.store import Store
 
@@ -25,6 +27,7 @@ _CURSOR = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?)(?:_(r_[0-9a-f]+))?")
 class RunEntry(TypedDict):
     run: str
     user: str
+    tenant: str | None
     session: str
     agent: str
     state: State
@@ -55,8 +58,12 @@ class FoundRuns(TypedDict):
     next: str | None
 
 
+class ExplainedCall(TimedCall):
+    exception: Raised | None
+
+
 class Timeline(TypedDict):
-    tools: list[TimedCall]
+    tools: list[ExplainedCall]
     milestones: list[Milestone]
 
 
@@ -65,6 +72,9 @@ class Wanted:
     user: str | None
     agent: str | None
     state: str | None
+    tenant: str | None
+    q: str | None
+    """Part of a user's name, in any case. In double quotes, the whole of it."""
 
 
 async def list_runs(store: Store, limit: int) -> RunIndex:
@@ -86,18 +96,21 @@ async def find_runs(store: Store, wanted: Wanted, before: str | None, limit: int
         raise Refused(
             "bad_request", "before: must be a time in Unix seconds, or the `next` of the previous page"
         )
-    equal = {
-        "user_key": wanted.user and store.user_key(wanted.user),
-        "agent": wanted.agent and storable(wanted.agent),
-        "state": None if wanted.state == "live" else wanted.state,
+    of_users = "user_key IN (SELECT key FROM afterword_user WHERE {})"
+    conditions = {
+        "user_key = ?": wanted.user and store.user_key(account(wanted.user, wanted.tenant)),
+        "agent = ?": wanted.agent and storable(wanted.agent),
+        "state = ?": None if wanted.state == "live" else wanted.state,
+        of_users.format("tenant = ?"): wanted.tenant and storable(wanted.tenant),
+        of_users.format("words LIKE ? ESCAPE '\\'"): _name_pattern(wanted.q or ""),
     }
-    equal = {column: value for column, value in equal.items() if value}
+    given = {sql: value for sql, value in conditions.items() if value}
     at = "unended_since" if wanted.state in _UNENDED else "created_at"
     runs = await _entries(
         store,
-        "".join(f"{column} = ${4 + n} AND " for n, column in enumerate(equal))
+        "".join(f"{sql.replace('?', f'${4 + n}')} AND " for n, sql in enumerate(given))
         + f"{at} <= $1 AND ({at}, id) < ($1, $2) ORDER BY {at} DESC, id DESC LIMIT $3",
-        *(float(cursor[1]), cursor[2] or "", limit + 1, *equal.values()),
+        *(float(cursor[1]), cursor[2] or "", limit + 1, *given.values()),
     )
     last = runs[limit - 1] if len(runs) > limit else None
     return {"runs": runs[:limit], "next": last and f"{last['created_at']!r}_{last['run']}"}
@@ -110,8 +123,14 @@ async def read_entry(store: Store, run: str) -> RunEntry:
 
 
 async def read_timeline(store: Store, run: str) -> Timeline:
-    draft = (await read_stored(store, run)).draft()
-    return {"tools": draft.calls, "milestones": draft.run["milestones"] if draft.run else []}
+    stored = await read_stored(store, run)
+    draft, raised = stored.draft(), stored.run.call_exceptions
+    tools: list[ExplainedCall] = [
+        # A durable run makes a call again under the same id.
+        {**call, "exception": None if call["state"] in ("ok", "running") else raised.get(call["call"])}
+        for call in draft.calls
+    ]
+    return {"tools": tools, "milestones": draft.run["milestones"] if draft.run else []}
 
 
 async def queue_depths(store: Store) -> dict[str, int]:
@@ -119,6 +138,13 @@ async def queue_depths(store: Store) -> dict[str, int]:
     sql = "SELECT agent, count(*) FROM afterword_run WHERE ready_at IS NOT NULL GROUP BY agent"
     waiting = dict(await store.database.fetch(sql))
     return {spec.name: waiting.get(storable(spec.name), 0) for spec in await list_agents(store)}
+
+
+def _name_pattern(typed: str) -> str | None:
+    words = storable(typed.strip().casefold())
+    if whole := re.fullmatch(r'"(.+)"', words):
+        return containing(whole[1])[1:-1]
+    return containing(words) if words else None
 
 
 async def _entries(store: Store, where: str, *arguments: Any) -> list[RunEntry]:
@@ -130,13 +156,14 @@ async def _entries(store: Store, where: str, *arguments: Any) -> list[RunEntry]:
     return [_entry(load_run(run), load_user(user).name or "") for run, user in found]
 
 
-def _entry(run: Run, user: str) -> RunEntry:
-    pauses = list(run.pauses)
+def _entry(run: Run, owner: str) -> RunEntry:
+    (user, tenant), pauses = split(owner), list(run.pauses)
+    pauses += [{**it, "ended_at": it["ended_at"] or run.orphaned_at or run.ended_at} for it in run.outages]
     if run.orphaned_at:
         pauses.append({"kind": "no_worker", "began_at": run.orphaned_at, "ended_at": run.ended_at})
     if run.question:
         pauses.append({"kind": "waiting", "began_at": run.question["asked_at"], "ended_at": None})
-    own = {"run": run.id, "user": user, "pauses": pauses}
+    own = {"run": run.id, "user": user, "tenant": tenant, "pauses": pauses}
     own |= {name: cast(Any, run.usage.get(name)) for name in ("input_tokens", "output_tokens")}
     return cast(
         RunEntry,
