@@ -14,6 +14,8 @@ import uvloop
 
 from afterword.core.rules.accepting import PastRun
 from afterword.store import attempts, sessions
+from afterword.store.backlog import Backlog
+from afterword.store.concurrency import holdings
 from afterword.store.reading import read_snapshot
 
 from .durable import Deployment, deployed
@@ -69,7 +71,7 @@ async def _fill(system: Deployment, stored: int, waiting: int) -> None:
     await database.close()
 
 
-async def _sample(system: Deployment, user: str, times: dict[str, list[float]]) -> None:
+async def _sample(system: Deployment, backlog: Backlog, user: str, times: dict[str, list[float]]) -> None:
     async def timed(name: str, work: Awaitable[T]) -> T:
         began = time.perf_counter()
         result = await work
@@ -77,8 +79,11 @@ async def _sample(system: Deployment, user: str, times: dict[str, list[float]]) 
         return result
 
     async def claim() -> object:
-        [job] = await attempts.waiting_jobs(store, {("start", "plain_ask"): 1})
-        return await attempts.begin(store, job, user)
+        await holdings(store)
+        await backlog.still_waiting([backlog.queue.take()])
+        sql = "SELECT id, user_key, ready_at FROM afterword_run WHERE agent = $1 AND ready_at > 0 ORDER BY ready_at LIMIT 1"
+        [original] = await store.database.fetch(sql, backlog.name)  # a copy's record is not its own
+        return await attempts.begin(store, attempts.Job("start", backlog.name, *original), user)
 
     store = system.store
     listed = await timed("Listing", sessions.search_sessions(store, user, "", None, 50))
@@ -107,9 +112,11 @@ async def main() -> None:
             )
         )
         times: list[dict[str, list[float]]] = [defaultdict(list), defaultdict(list)]
+        backlogs = [Backlog(it.store, "start", "plain_ask") for it in systems]
+        await asyncio.gather(*(it.search() for it in backlogs))  # as a worker does when it starts
         for number in range(_SAMPLES):  # by turns, so that both meet the same machine
-            for system, own in zip(systems, times, strict=True):
-                await _sample(system, f"user-{number}", own)
+            for system, backlog, own in zip(systems, backlogs, times, strict=True):
+                await _sample(system, backlog, f"user-{number}", own)
     print(f"| Median of {_SAMPLES}, in ms | A tenth | The whole | Ratio |\n" + "| --- " * 4 + "|")
     for name in times[0]:
         small, large = (statistics.median(own[name]) for own in times)

@@ -40,8 +40,7 @@ class ClockedHub(Hub):
         await self._presence.look()
         if store.config.keep_answers:
             await retention.shrink_old_answers(store, store.config.keep_answers)
-        if store.config.delete_after:
-            await retention.delete_old_conversations(store, store.config.delete_after)
+        await retention.delete_old_conversations(store)
 
     async def reaches(self, user, run, condition):
         """The run, once the condition holds for it. Unlike a long poll, this doesn't count as being there."""

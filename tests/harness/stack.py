@@ -10,6 +10,7 @@ from urllib.parse import quote
 import aiohttp
 import jwt
 
+from afterword.core.accounts import split
 from afterword.core.config import Config
 from afterword.db.tables import TABLES
 from tests.harness.client import Client
@@ -22,6 +23,9 @@ AFTERWORD = [sys.executable, "-m", "afterword"]
 
 
 def token(user, ttl=3600, **claims):
+    """`user` may be an account, whose tenant goes in the claim `org`."""
+    user, tenant = split(user)
+    claims = claims | ({"org": tenant} if tenant else {})
     return jwt.encode({"sub": user, "iat": time.time(), "exp": time.time() + ttl, **claims}, SECRET)
 
 
@@ -49,7 +53,9 @@ class Hub(Process):
         """As `user` with a token; or with `backend`, with the API key and for `user` if there is one."""
         sent = {"Authorization": f"Bearer {API_KEY if backend else token(user)}"} if backend or user else {}
         if backend and user:
-            sent["Afterword-User"] = quote(user, safe="")
+            sent["Afterword-User"], sent["Afterword-Tenant"] = (
+                quote(it or "", safe="") for it in split(user)
+            )
         async with (
             aiohttp.ClientSession() as http,
             http.request(

@@ -8,9 +8,10 @@ def test_the_tiers_come_in_order_with_no_worker(chat):
     chat.advance(1000)
     assert [(it["at"] - START, it.get("code") or it["cause"]) for it in chat.told(run)] == [
         (0, "accepted"),
-        (15, "still_queued"),
+        (2.5, "still_queued"),
+        (17.5, "still_queued"),
         (20, "detached"),
-        (30, "still_queued"),
+        (32.5, "still_queued"),
         (40, "request_timeout"),
     ]
 

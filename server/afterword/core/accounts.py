@@ -1,5 +1,9 @@
 """A user within a tenant, as one string. So whatever is keyed by it keeps the tenants apart."""
 
+from afterword.core.errors import Code, Refused
+from afterword.core.limits import NAME_LENGTH
+from afterword.core.wire.values import valid_text
+
 _MARK = "\x1f"
 """No tenant's name has a control character."""
 
@@ -23,3 +27,11 @@ def name_of(account: str) -> str:
 
 def tenant_of(account: str) -> str | None:
     return split(account)[1]
+
+
+def check_tenant(name: str, code: Code = "bad_request") -> str:
+    if not 0 < len(name) <= NAME_LENGTH or valid_text(name) != name or min(name) < " ":
+        raise Refused(
+            code, f"A tenant's name must be 1 to {NAME_LENGTH} characters, with no control character."
+        )
+    return name

@@ -28,6 +28,8 @@ class Config(Limits, NotifyConfig, StorageConfig, RemoteConfig):
     jwt_audience: str | None = None
     jwt_audience_claim: Annotated[Literal["aud", "azp", "client_id"], _AnyCase] = "aud"
     jwt_issuer: str | None = None
+    tenant_claim: str | None = None
+    encryption_key: SecretStr | None = None
     api_key: SecretStr | None = None
     token_url: str | None = None
     submit: Annotated[Literal["anyone", "backend"], _AnyCase] = "anyone"

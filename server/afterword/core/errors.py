@@ -1,7 +1,7 @@
 """One exception root, and the table of error codes."""
 
 import traceback
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -39,6 +39,7 @@ class ErrorObject(TypedDict):
     code: Code
     message: str
     retry: bool
+    until: NotRequired[float]
 
 
 class AfterwordError(Exception):
@@ -56,17 +57,20 @@ class Failure(AfterwordError):
 class Refused(AfterwordError):
     """A request was not carried out. `retry` says whether the same request may succeed later."""
 
-    def __init__(self, code: Code, message: str) -> None:
+    def __init__(self, code: Code, message: str, until: float | None = None) -> None:
+        """`until` is when a spent quota begins again."""
         super().__init__(code, message)
         self.code: Code = code
         self.message = message
-        self.retry = code in WORTH_RETRYING
+        self.until = until
+        self.retry = code in WORTH_RETRYING and until is None
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
 
     def as_object(self) -> ErrorObject:
-        return {"code": self.code, "message": self.message, "retry": self.retry}
+        error: ErrorObject = {"code": self.code, "message": self.message, "retry": self.retry}
+        return error if self.until is None else {**error, "until": self.until}
 
 
 def plain_traceback(error: BaseException) -> str:

@@ -1,43 +1,56 @@
 """A queue in which the next turn goes to the tenant with the least at work, and within it to such a user."""
 
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Hashable
+from collections.abc import Container, Hashable, Mapping
 from typing import Generic, TypeVar
 
-from afterword.core.accounts import split
+from afterword.core.accounts import account as account_of
+from afterword.core.accounts import tenant_of
 
 Item = TypeVar("Item", bound=Hashable)
 
 
 class _Ranking:
-    """Of names that wait, by how much each has at work. Among equals, whoever has stood there longest is first."""
+    """Of names that wait, by how much each has at work. Among equals, whoever has stood there longest is first.
+
+    A newcomer, who has one item and none at work, passes them. But no two turns in a row are taken that way.
+    """
 
     def __init__(self) -> None:
-        self._working: Counter[str] = Counter()
+        self._counts: dict[str, tuple[int, int]] = {}
+        """How many each has at work, and how many waiting."""
         # Unlike a dict, an OrderedDict finds its first key at once after many have been deleted.
-        self._waiting: defaultdict[int, OrderedDict[str, None]] = defaultdict(OrderedDict)
+        self._by_working: defaultdict[int, OrderedDict[str, None]] = defaultdict(OrderedDict)
+        self._newcomers: OrderedDict[str, None] = OrderedDict()
+        self._was_passed = False
 
-    @property
-    def has_waiting(self) -> bool:
-        return bool(self._waiting)
+    def __bool__(self) -> bool:
+        return bool(self._counts)
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self._waiting or self._working)
+    def choose(self, without: Container[str] = ()) -> str | None:
+        ranked = (name for working in sorted(self._by_working) for name in self._by_working[working])
+        first = next((name for name in ranked if name not in without), None)
+        chosen = (
+            first if self._was_passed else next((it for it in self._newcomers if it not in without), first)
+        )
+        self._was_passed = chosen != first
+        return chosen
 
-    def first(self) -> str:
-        return next(iter(self._waiting[min(self._waiting)]))
-
-    def update(self, name: str, more_at_work: int, *, is_waiting: bool) -> None:
-        before = self._working.pop(name, 0)
-        if (more_at_work or not is_waiting) and name in self._waiting.get(before, ()):
-            del self._waiting[before][name]
-            if not self._waiting[before]:
-                del self._waiting[before]
-        if working := before + more_at_work:
-            self._working[name] = working
-        if is_waiting:
-            self._waiting[working][name] = None
+    def update(self, name: str, more_working: int, more_waiting: int) -> None:
+        worked, waited = self._counts.pop(name, (0, 0))
+        working, waiting = counts = worked + more_working, waited + more_waiting
+        if waited and (more_working or not waiting):
+            del self._by_working[worked][name]
+            if not self._by_working[worked]:
+                del self._by_working[worked]
+        if waiting:
+            self._by_working[working][name] = None
+        if working or waiting:
+            self._counts[name] = counts
+        if counts == (0, 1) and not waited:
+            self._newcomers[name] = None
+        else:
+            self._newcomers.pop(name, None)
 
 
 class FairQueue(Generic[Item]):
@@ -47,15 +60,19 @@ class FairQueue(Generic[Item]):
         self._tenants = _Ranking()
         self._users: defaultdict[str, _Ranking] = defaultdict(_Ranking)
         self._items: defaultdict[str, OrderedDict[Item, None]] = defaultdict(OrderedDict)
+        self._working: Counter[str] = Counter()
         self._length = 0
 
     def __len__(self) -> int:
         return self._length
 
-    def add(self, account: str, item: Item) -> None:
-        self._items[account][item] = None
-        self._length += 1
-        self._update(account, 0)
+    def add(self, account: str, item: Item, *, first: bool = False) -> bool:
+        """False if it was waiting already."""
+        if is_new := item not in (items := self._items[account]):
+            items[item] = None
+            items.move_to_end(item, last=not first)
+            self._update(account, 0, 1)
+        return is_new
 
     def discard(self, account: str, item: Item) -> bool:
         """False if it was not waiting."""
@@ -65,26 +82,44 @@ class FairQueue(Generic[Item]):
 
     def take(self) -> Item:
         """It is at work until `release`."""
-        account = self._users[self._tenants.first()].first()
-        item = next(iter(self._items[account]))
-        self._remove(account, item, 1)
+        item = self.take_unless_of(())
+        assert item is not None
+        return item
+
+    def take_unless_of(self, tenants: Container[str]) -> Item | None:
+        """`tenants` are as `share_of` names them."""
+        if (share := self._tenants.choose(tenants)) is None or (
+            account := self._users[share].choose()
+        ) is None:
+            return None
+        self._remove(account, item := next(iter(self._items[account])), 1)
         return item
 
     def release(self, account: str) -> None:
-        self._update(account, -1)
+        self._update(account, -1, 0)
 
-    def _remove(self, account: str, item: Item, more_at_work: int) -> None:
+    def set_working(self, counts: Mapping[str, int]) -> None:
+        """In place of `release`, when other processes take turns too."""
+        for account in {**self._working, **counts}:
+            if more := counts.get(account, 0) - self._working[account]:
+                self._update(account, more, 0)
+
+    def _remove(self, account: str, item: Item, more_working: int) -> None:
         del self._items[account][item]
         if not self._items[account]:
             del self._items[account]
-        self._length -= 1
-        self._update(account, more_at_work)
+        self._update(account, more_working, -1)
 
-    def _update(self, account: str, more_at_work: int) -> None:
-        name, tenant = split(account)
-        group = f"user {name}" if tenant is None else f"tenant {tenant}"
-        users = self._users[group]
-        users.update(account, more_at_work, is_waiting=account in self._items)
-        self._tenants.update(group, more_at_work, is_waiting=users.has_waiting)
-        if users.is_empty:
-            del self._users[group]
+    def _update(self, account: str, more_working: int, more_waiting: int) -> None:
+        self._length += more_waiting
+        if working := self._working.pop(account, 0) + more_working:
+            self._working[account] = working
+        self._users[share := share_of(account)].update(account, more_working, more_waiting)
+        self._tenants.update(share, more_working, more_waiting)
+        if not self._users[share]:
+            del self._users[share]
+
+
+def share_of(account: str) -> str:
+    """A tenant's users have one share between them, and a user of no tenant has their own."""
+    return account_of("", tenant) if (tenant := tenant_of(account)) else account

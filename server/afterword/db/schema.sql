@@ -23,6 +23,31 @@ CREATE TABLE afterword_count (
     PRIMARY KEY (hour, name)
 );
 
+CREATE TABLE afterword_tenant (
+    name text NOT NULL,
+    concurrency bigint,
+    delete_after float8,
+    erasing_since float8,
+    record text NOT NULL,
+    PRIMARY KEY (name)
+);
+
+-- A column with a default is a sum, which a row adds to. A run counts on the day on which it was accepted, in UTC.
+CREATE TABLE afterword_usage (
+    user_key text NOT NULL,
+    day text NOT NULL,
+    agent text NOT NULL,
+    model text NOT NULL,
+    tenant text,
+    runs bigint NOT NULL DEFAULT 0,
+    input_tokens bigint NOT NULL DEFAULT 0,
+    output_tokens bigint NOT NULL DEFAULT 0,
+    waited_ms bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (user_key, day, agent, model)
+);
+CREATE INDEX afterword_usage_by_day ON afterword_usage (day);
+CREATE INDEX afterword_usage_of_tenant ON afterword_usage (tenant, day) WHERE tenant IS NOT NULL;
+
 -- `key` is a keyed hash of the name, which is all that is left of it after an erasure.
 CREATE TABLE afterword_user (
     key text NOT NULL,
@@ -43,6 +68,7 @@ CREATE INDEX afterword_user_erasing ON afterword_user (erasing_since) WHERE eras
 CREATE TABLE afterword_conversation (
     id text NOT NULL,
     user_key text NOT NULL,
+    tenant text,
     session text NOT NULL,
     updated_at float8 NOT NULL,
     version bigint NOT NULL,
@@ -52,12 +78,26 @@ CREATE TABLE afterword_conversation (
 );
 CREATE INDEX afterword_conversation_listed ON afterword_conversation (user_key, updated_at, id);
 CREATE INDEX afterword_conversation_used ON afterword_conversation (updated_at);
+CREATE INDEX afterword_conversation_of_tenant ON afterword_conversation (tenant, updated_at) WHERE tenant IS NOT NULL;
 CREATE INDEX afterword_conversation_changed ON afterword_conversation (version);
 
--- An erased run that is still to be billed has no conversation.
+-- Copies of the members in conversations' records. `id` is what the member's own conversation of that name would have.
+CREATE TABLE afterword_member (
+    id text NOT NULL,
+    conversation text NOT NULL REFERENCES afterword_conversation (id) ON DELETE CASCADE,
+    user_key text NOT NULL,
+    version bigint NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX afterword_member_in ON afterword_member (conversation);
+CREATE INDEX afterword_member_user ON afterword_member (user_key);
+CREATE INDEX afterword_member_changed ON afterword_member (version);
+
+-- An erased run that is still to be billed has no conversation. `is_working` is 2 while it waits for room to go on.
 CREATE TABLE afterword_run (
     id text NOT NULL,
     user_key text NOT NULL,
+    tenant text,
     conversation text REFERENCES afterword_conversation (id),
     position bigint NOT NULL,
     parent text,
@@ -77,6 +117,7 @@ CREATE TABLE afterword_run (
     unended_since float8,
     ready_at float8,
     process text,
+    is_working bigint NOT NULL,
     standing text,
     wake_at float8,
     hook_at float8,
@@ -142,11 +183,20 @@ CREATE TABLE afterword_item (
     PRIMARY KEY (run, kind, name)
 );
 
+-- The run holds words of this user's, who is not its author.
+CREATE TABLE afterword_guest (
+    run text NOT NULL REFERENCES afterword_run (id) ON DELETE CASCADE,
+    user_key text NOT NULL,
+    PRIMARY KEY (run, user_key)
+);
+CREATE INDEX afterword_guest_user ON afterword_guest (user_key);
+
 -- Copies of the deliveries in runs' records.
 CREATE TABLE afterword_delivery (
     run text NOT NULL REFERENCES afterword_run (id) ON DELETE CASCADE,
     name text NOT NULL,
     user_key text NOT NULL,
+    tenant text,
     queue text NOT NULL,
     due_at float8,
     state text NOT NULL,
@@ -193,7 +243,7 @@ CREATE TABLE afterword_attachment (
     user_key text NOT NULL,
     PRIMARY KEY (conversation, file)
 );
-CREATE INDEX afterword_attachment_of_file ON afterword_attachment (user_key, file);
+CREATE INDEX afterword_attachment_of_file ON afterword_attachment (file, user_key);
 
 -- Paths in the file store that no file has: erased ones, and uploads under way.
 CREATE TABLE afterword_garbage (

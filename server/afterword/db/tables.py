@@ -16,16 +16,24 @@ class Table(NamedTuple):
     name: str
     types: dict[str, str]
     key: tuple[str, ...]
+    sums: tuple[str, ...]
 
     @property
     def on_conflict(self) -> str:
-        rest = ", ".join(f"{column} = excluded.{column}" for column in self.types if column not in self.key)
-        return f"ON CONFLICT ({', '.join(self.key)}) DO UPDATE SET {rest}"
+        rest = ", ".join(
+            f"{column} = excluded.{column}" + (f" + {self.name}.{column}" if column in self.sums else "")
+            for column in self.types
+            if column not in self.key
+        )
+        return f"ON CONFLICT ({', '.join(self.key)}) DO {f'UPDATE SET {rest}' if rest else 'NOTHING'}"
 
 
 TABLES = {
     name: Table(
-        f"afterword_{name}", dict(re.findall(r"^ +([a-z_]+) (\w+)", body, re.M)), tuple(key.split(", "))
+        f"afterword_{name}",
+        dict(re.findall(r"^ +([a-z_]+) (\w+)", body, re.M)),
+        tuple(key.split(", ")),
+        tuple(re.findall(r"^ +([a-z_]+) .* DEFAULT 0", body, re.M)),
     )
     for name, body, key in re.findall(
         r"CREATE TABLE afterword_(\w+) \((.*?)PRIMARY KEY \((.*?)\)", SCHEMA, re.S
@@ -48,7 +56,10 @@ class Writes:
 
     def put(self, table: str, /, **row: Any) -> None:
         key = tuple(row[column] for column in TABLES[table].key)
-        self._rows[table].setdefault(key[0], {})[key] = row
+        rows = self._rows[table].setdefault(key[0], {})
+        for column in TABLES[table].sums if key in rows else ():
+            row[column] += rows[key][column]
+        rows[key] = row
 
     def delete(self, table: str, *start: Any) -> None:
         """The rows whose key starts so."""

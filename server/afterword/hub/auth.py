@@ -9,18 +9,20 @@ from typing import Any
 
 import jwt
 
+from afterword.core.accounts import account, check_tenant
 from afterword.core.config import Config
 from afterword.core.errors import Refused, SetupError
 from afterword.core.wire.values import jsonable, valid_text
 from afterword.hub.jwks import KeySet
 
-_USER_LENGTH = 512
+USER_LENGTH = 512
 _CLOCK_SKEW = 60
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
     user: str
+    """An account."""
     claims_json: bytes = b"{}"
     """Held for a socket's life, and as a dict it takes several times the room."""
     is_backend: bool = False
@@ -97,11 +99,26 @@ class Auth:
         except (jwt.PyJWTError, OverflowError) as error:
             raise Refused("unauthorized", f"The token is not valid: {error}.") from None
         return Caller(
-            check_user(claims["sub"]),
+            account(check_user(claims["sub"]), self._tenant_in(claims)),
             json.dumps(jsonable(claims)).encode(),
             expires_at=expires_at,
             issued_at=issued_at,
         )
+
+    def _tenant_in(self, claims: dict[str, Any]) -> str | None:
+        """A claim's name may be an address with dots in it, or else a path such as Clerk's `o.id`."""
+        if (claim := self._config.tenant_claim) is None:
+            return None
+        found: Any = claims
+        for name in [claim] if claim in claims else claim.split("."):
+            found = found.get(name) if isinstance(found, dict) else None
+        if found is None or found == "":
+            return None
+        if type(found) not in (str, int):
+            raise Refused(
+                "unauthorized", f"The token is not valid: its `{claim}` must be text or a whole number."
+            )
+        return check_tenant(str(found), "unauthorized")
 
     def _check_audience(self, claims: dict[str, Any]) -> None:
         if not self._audiences:
@@ -128,6 +145,6 @@ class Auth:
 
 
 def check_user(name: str) -> str:
-    if not 0 < len(name) <= _USER_LENGTH or valid_text(name) != name:
-        raise Refused("unauthorized", f"A user's name must be valid text of 1 to {_USER_LENGTH} characters.")
+    if not 0 < len(name) <= USER_LENGTH or valid_text(name) != name:
+        raise Refused("unauthorized", f"A user's name must be valid text of 1 to {USER_LENGTH} characters.")
     return name

@@ -102,7 +102,7 @@ class Hub:
 
     async def steer(self, caller: Caller, run: str, message: SteerBody) -> None:
         self._check_may_submit(caller)
-        await runs.steer(self.store, run, caller.user, message.input, message.key)
+        await runs.steer(self.store, run, caller.user, message.input, message.key, caller.claims)
 
     async def serve_job(self, request: dict[str, Any]) -> Any:
         """What a job with only a Redis URL asks for. Having that URL counts as having the API key."""

@@ -1,10 +1,10 @@
 """An attempt's dealings with the store: its beginning, its saves, and what it finds of earlier attempts."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -15,14 +15,13 @@ from afterword.core.rules.records import Run
 from afterword.core.runs.events import Event
 from afterword.core.runs.journal import Asked, Past, Start, load_write
 from afterword.core.runs.run import Cause, EndState
-from afterword.db.tables import storable
 from afterword.live.log import UNKNOWN_EPOCH
+from afterword.store.backlog import Work
 from afterword.store.changes import rows
 from afterword.store.changes.scope import Scope
+from afterword.store.concurrency import check_room, likely_locks
 from afterword.store.reading import read_run
 from afterword.store.store import Store
-
-Work = Literal["start", "hooks"]
 
 
 class Job(NamedTuple):
@@ -32,6 +31,7 @@ class Job(NamedTuple):
     owner: str
     """The user's key."""
     due_at: float
+    tenant: str | None = None
 
 
 class Held(NamedTuple):
@@ -85,28 +85,20 @@ class Save:
     """How the attempt ends."""
 
 
-async def waiting_jobs(store: Store, room: Mapping[tuple[Work, str], int]) -> list[Job]:
-    """For each kind of work and each agent, up to that many, the longest due first."""
-    queues, parts, arguments = list(room), [], list[Any]([store.now()])
-    for index, (work, agent) in enumerate(queues):
-        column, arguments = (
-            "ready_at" if work == "start" else "hook_at",
-            [*arguments, storable(agent), room[work, agent]],
-        )
-        parts.append(
-            f"SELECT * FROM (SELECT {index}, id, user_key, {column} FROM afterword_run WHERE agent = ${2 * index + 2} "
-            f"AND {column} <= $1 ORDER BY {column} LIMIT ${2 * index + 3}) AS queue{index}"
-        )
-    found = await store.database.fetch(" UNION ALL ".join(parts), *arguments) if parts else ()
-    return [Job(*queues[index], *rest) for index, *rest in found]
+async def begin(
+    store: Store, job: Job, token: str, limit: int | None = None
+) -> tuple[Start, Held, Version] | None:
+    """None if there is nothing to do: the run has ended, or another worker has it.
 
-
-async def begin(store: Store, job: Job, token: str) -> tuple[Start, Held, Version] | None:
-    """None if there is nothing to do: the run has ended, or another worker has it."""
+    `limit` is the agent's. It is `busy` while that, or the tenant's, is reached.
+    """
 
     async def step(scope: Scope, run: Run) -> tuple[Start, Held, Scope] | None:
+        is_limited = run.ready_at is not None and await check_room(store, scope, run, limit)
         if not attempts.begin(scope, run, token, store.process):
             return None
+        if is_limited and run.lease:
+            run.lease["limit"] = limit
         scope.changes_writers = True  # also for a repeat
         start = Start(
             run=run.id,
@@ -126,7 +118,8 @@ async def begin(store: Store, job: Job, token: str) -> tuple[Start, Held, Versio
         )
         return start, Held(run.id, run.user, run.conversation, token), scope
 
-    begun = await store.change_run(job.run, job.owner, step, requests=[job.run])
+    locks, tenants = likely_locks(store, job.agent, job.tenant, limit), [job.tenant] if job.tenant else []
+    begun = await store.change_run(job.run, job.owner, step, requests=[job.run], tenants=tenants, locks=locks)
     return begun and (begun[0], begun[1], _version(begun[2]))
 
 

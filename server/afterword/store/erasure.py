@@ -2,20 +2,20 @@
 
 import asyncio
 import math
+import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-import orjson
-
 from afterword.core.errors import Refused
-from afterword.core.rules import ending, stopping
-from afterword.core.rules.records import Run, User
+from afterword.core.rules import ending, members, stopping
+from afterword.core.rules.records import User
 from afterword.store import files
 from afterword.store.alarm import each
 from afterword.store.attempts import Save, take_output
 from afterword.store.changes import rows
 from afterword.store.changes.scope import Scope
 from afterword.store.changes.transaction import Wants
+from afterword.store.members import withdraw_everywhere
 from afterword.store.recovery import last_words
 from afterword.store.store import Store
 
@@ -51,6 +51,7 @@ async def erase_without_trace(store: Store, user: str, session: str) -> None:
         store, key := store.user_key(user), store.conversation_id(user, session), session, keep_quiet
     )
     await store.database.execute("DELETE FROM afterword_user WHERE key = $1", key)
+    await store.database.execute("DELETE FROM afterword_usage WHERE user_key = $1", key)
 
 
 async def erase_conversation(
@@ -62,6 +63,7 @@ async def erase_conversation(
     words = {run.lease["token"]: await last_words(store, run, 0) for run in written if run.lease}
 
     async def step(scope: Scope) -> bool:
+        scope.require("owner")
         if is_erased := scope.conversation.positions > 0 and (only_if is None or await only_if(scope)):
             await _end_runs(scope, words)
             await _erase(scope)
@@ -76,11 +78,12 @@ async def erase_conversation(
 async def erase_user(store: Store, user: str) -> None:
     """If this raises `unavailable` after it has begun, a hub finishes it as soon as it can."""
 
-    def step(scope: Scope) -> None:
-        scope.user.erasing, scope.user.erased_at = True, math.ceil(scope.now)
-        scope.user.contacts, scope.user.devices, scope.user.link_key = {}, {}, None
+    await _end_tokens(store, user, begin_erasure, finish_erasure(store, store.user_key(user)))
 
-    await _end_tokens(store, user, step, _finish_erasure(store, store.user_key(user)))
+
+def begin_erasure(scope: Scope) -> None:
+    scope.user.erasing, scope.user.erased_at = True, math.ceil(scope.now)
+    scope.user.contacts, scope.user.devices, scope.user.link_key = {}, {}, None
 
 
 async def revoke_tokens(store: Store, user: str) -> None:
@@ -99,7 +102,7 @@ async def finish_erasures(store: Store) -> None:
     """Those whose caller died, or found the database unavailable."""
     sql = "SELECT key FROM afterword_user WHERE erasing_since < $1"
     for (key,) in await store.database.fetch(sql, store.now() - _TAKEN_UP_AFTER):
-        await _finish_erasure(store, key)
+        await finish_erasure(store, key)
 
 
 async def _end_tokens(
@@ -111,32 +114,36 @@ async def _end_tokens(
     await asyncio.gather(meanwhile, asyncio.sleep(math.ceil(store.now()) - store.now() + 0.01))
 
 
-async def _finish_erasure(store: Store, key: str) -> None:
+async def finish_erasure(store: Store, key: str) -> None:
     async def is_erasing(scope: Scope) -> bool:
         return scope.user.erasing
 
-    async def forget(scope: Scope) -> bool:
+    async def forget(scope: Scope) -> None:
         user = scope.user
-        if user.erasing and await scope.fetch(
-            "SELECT 1 FROM afterword_conversation WHERE user_key = $1 LIMIT 1", key
-        ):
-            return False
         if user.erasing:
             files.discard(
-                scope, await scope.fetch("SELECT id, path, json FROM afterword_file WHERE user_key = $1", key)
+                scope,
+                await scope.fetch(
+                    "SELECT user_key, id, path, json FROM afterword_file WHERE user_key = $1", key
+                ),
             )
             scope.transaction.writes.delete("cached", key)
-            vars(user).update(vars(User(key=key, revoked_at=user.revoked_at, erased_at=user.erased_at)))
-        return True
-
-    sql = f"SELECT id, session FROM afterword_conversation WHERE user_key = $1 LIMIT {_CONVERSATIONS_AT_ONCE}"
-    while not await store.change(key, forget, timeout=_LONGEST):
-        await each(
-            *(
-                erase_conversation(store, key, id, name, is_erasing)
-                for id, name in await store.database.fetch(sql, key)
+            await scope.fetch(
+                "UPDATE afterword_usage SET user_key = $2 WHERE user_key = $1", key, secrets.token_hex(16)
             )
-        )
+            vars(user).update(vars(User(key=key, revoked_at=user.revoked_at, erased_at=user.erased_at)))
+
+    async def erase_some() -> bool:
+        sql = f"SELECT id, session FROM afterword_conversation WHERE user_key = $1 LIMIT {_CONVERSATIONS_AT_ONCE}"
+        if found := await store.database.fetch(sql, key):
+            await each(*(erase_conversation(store, key, id, name, is_erasing) for id, name in found))
+        return bool(found) and await store.change(key, is_erasing)
+
+    while await erase_some():  # nothing is added while the user is being erased
+        pass
+    if await store.change(key, is_erasing):
+        await each(withdraw_everywhere(store, key))
+    await store.change(key, forget, timeout=_LONGEST)
     await _clear_away(store)
 
 
@@ -160,28 +167,30 @@ async def _end_runs(scope: Scope, words: dict[str, Save | None]) -> None:
 async def _erase(scope: Scope) -> None:
     """Runs that are owed nothing, and that no socket needs to hear of, are deleted without being loaded."""
     id, user, transaction = scope.conversation.id, scope.user, scope.transaction
-    await scope.visit([run for (run,) in await scope.fetch(_NEED_THE_RULES, id)])
+    await transaction.load(Wants(runs=[run for (run,) in await scope.fetch(_NEED_THE_RULES, id)]))
     runs = sorted(scope.runs.values(), key=lambda run: run.position)
-    [(size, unread, saved)] = await scope.fetch(
-        "SELECT sum(bytes), sum(unread), (SELECT sum(bytes) FROM afterword_state WHERE conversation = $1) "
-        "FROM afterword_run WHERE conversation = $1 AND NOT (id = ANY($2))",
-        *(id, [run.id for run in runs]),
+    others = await scope.fetch(
+        "SELECT user_key, sum(bytes), sum(unread) FROM afterword_run WHERE conversation = $1 AND NOT (id = ANY($2)) "
+        "GROUP BY user_key UNION ALL SELECT $3, sum(bytes), 0 FROM afterword_state WHERE conversation = $1",
+        *(id, [run.id for run in runs], user.key),
     )
-    user.bytes -= int(size or 0) + int(saved or 0)
-    user.unread -= int(unread or 0)
-    kept = [(rest, await _billing_request(scope, run)) for run in runs if (rest := ending.erase(scope, run))]
+    transaction.need(authors := {key for key, _, _ in others} | {run.user for run in runs})
+    for key, size, unread in others:
+        transaction.user(key).bytes -= int(size or 0)
+        transaction.user(key).unread -= int(unread or 0)
+    kept = [(rest, await scope.billing_request(run)) for run in runs if (rest := ending.erase(scope, run))]
     for run in runs:
         transaction.remove(run)
     only_here = await scope.fetch(
-        "SELECT f.id, f.path, f.json FROM afterword_attachment a JOIN afterword_file f ON f.user_key = a.user_key "
-        "AND f.id = a.file WHERE a.conversation = $1 AND NOT EXISTS (SELECT 1 FROM afterword_attachment b "
+        f"SELECT f.user_key, f.id, f.path, f.json FROM {files.ATTACHED} "
+        "WHERE a.conversation = $1 AND NOT EXISTS (SELECT 1 FROM afterword_attachment b "
         "WHERE b.user_key = a.user_key AND b.file = a.file AND b.conversation <> $1)",
         id,
     )
     files.discard(scope, only_here)
-    transaction.writes.delete(
-        "cached", user.key
-    )  # a cached result doesn't say which conversation it came from
+    for key in authors:  # a cached result doesn't say which conversation it came from
+        transaction.writes.delete("cached", key)
+    members.tell_everyone(scope, gone=True)
     await scope.fetch("DELETE FROM afterword_run WHERE conversation = $1", id)
     await scope.fetch("DELETE FROM afterword_conversation WHERE id = $1", id)
     del transaction.conversations[id]
@@ -189,8 +198,3 @@ async def _erase(scope: Scope) -> None:
     for rest, request in kept:
         transaction.add(rest)
         scope.items[rest.id, "request"] = request
-
-
-async def _billing_request(scope: Scope, run: Run) -> bytes:
-    request = orjson.loads(await scope.transaction.item(run.id, "request") or "{}")
-    return orjson.dumps({"user": scope.user.name, "context": request.get("context")})

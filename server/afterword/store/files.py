@@ -28,6 +28,7 @@ from afterword.store.profiles import read_user
 from afterword.store.store import Store
 
 MAX_FILES_PER_USER = 20_000
+ATTACHED = "afterword_attachment a JOIN afterword_file f ON f.user_key = a.user_key AND f.id = a.file"
 
 _UPLOAD_TIME = 2 * 3600
 _AT_ONCE = 500
@@ -77,7 +78,7 @@ async def add_stream(store: Store, user: str, name: str, media_type: str, conten
 
 
 async def open_file(store: Store, user: str, file: str) -> tuple[FileEntry, AsyncIterator[bytes]]:
-    """Another user's file is `not_found`."""
+    """It is `not_found` unless it is the user's own, or attached to a conversation that they have."""
     if store.blobs is None or (found := await _find(store, user, file)) is None:
         raise no_such_file()
     return orjson.loads(found[1]), store.blobs.stream(found[0])
@@ -110,8 +111,13 @@ async def rendition(store: Store, user: str, file: str) -> Rendition:
 async def describe_in(scope: Scope, files: Sequence[str]) -> list[FileEntry]:
     if not files:
         return []
-    sql = "SELECT id, json FROM afterword_file WHERE user_key = $1 AND id = ANY($2)"
-    found = dict(await scope.fetch(sql, scope.user.key, [storable(it) for it in files]))
+    sql = (
+        "SELECT id, json FROM afterword_file WHERE user_key = $1 AND id = ANY($2) "
+        f"UNION ALL SELECT f.id, f.json FROM {ATTACHED} WHERE a.file = ANY($2) AND a.conversation = $3"
+    )
+    found = dict(
+        await scope.fetch(sql, scope.user.key, [storable(it) for it in files], scope.conversation.id)
+    )
     if not all(file in found for file in files):
         raise no_such_file()
     return [orjson.loads(found[file]) for file in dict.fromkeys(files)]
@@ -121,12 +127,10 @@ async def attach(scope: Scope, files: Sequence[str]) -> None:
     """Keeps these files until the conversation is erased."""
     if files:
         key = scope.user.key
-        await scope.fetch(
-            "UPDATE afterword_file SET unused_since = NULL WHERE user_key = $1 AND id = ANY($2)",
-            key,
-            list(files),
+        sql = (
+            "UPDATE afterword_file SET unused_since = NULL WHERE user_key = $1 AND id = ANY($2) RETURNING id"
         )
-        for file in files:
+        for (file,) in await scope.fetch(sql, key, list(files)):  # another member's is attached here already
             scope.transaction.writes.put(
                 "attachment", conversation=scope.conversation.id, file=file, user_key=key
             )
@@ -149,12 +153,13 @@ async def attach_to_run(store: Store, run: str, user: str, file: str) -> None:
 
 
 def discard(scope: Scope, files: Sequence[Row]) -> None:
-    """Each row has a file's id, path and JSON."""
-    for id, path, json in files:
-        scope.transaction.writes.delete("file", scope.user.key, id)
+    """Each row has a file's user, id, path and JSON."""
+    for key, id, path, json in files:
+        user = scope.transaction.user(key)
+        scope.transaction.writes.delete("file", key, id)
         scope.transaction.writes.put("garbage", path=path, due_at=0)
-        scope.user.files -= 1
-        scope.user.file_bytes -= orjson.loads(json)["size"]
+        user.files -= 1
+        user.file_bytes -= orjson.loads(json)["size"]
 
 
 async def purge(store: Store) -> None:
@@ -175,8 +180,8 @@ async def expire(store: Store) -> None:
 
 async def _discard_unused(store: Store, owner: str, file: str) -> None:
     async def step(scope: Scope) -> None:
-        sql = "SELECT id, path, json FROM afterword_file WHERE user_key = $1 AND id = $2 AND unused_since IS NOT NULL"
-        discard(scope, await scope.fetch(sql, owner, file))
+        sql = "SELECT user_key, id, path, json FROM afterword_file WHERE user_key = $1 AND id = $2"
+        discard(scope, await scope.fetch(f"{sql} AND unused_since IS NOT NULL", owner, file))
 
     await store.change(owner, step)
 
@@ -222,7 +227,10 @@ def _require_room(store: Store, user: User, size: int) -> None:
 
 async def _find(store: Store, user: str, file: str) -> tuple[str, str] | None:
     """Its path and its JSON."""
-    sql = "SELECT path, json FROM afterword_file WHERE user_key = $1 AND id = $2"
+    sql = f"""SELECT path, json FROM afterword_file WHERE user_key = $1 AND id = $2
+    UNION ALL SELECT f.path, f.json FROM {ATTACHED} JOIN afterword_conversation c ON c.id = a.conversation
+    WHERE a.file = $2 AND (c.user_key = $1 OR EXISTS (
+        SELECT 1 FROM afterword_member m WHERE m.conversation = c.id AND m.user_key = $1)) LIMIT 1"""
     found = await store.database.fetch(sql, store.user_key(user), storable(file))
     return (found[0][0], found[0][1]) if found else None
 

@@ -20,6 +20,7 @@ from afterword.store.store import Store
 class Told(NamedTuple):
     run: RunObject
     user: str
+    """An account."""
     request: dict[str, Any]
     """Empty once the run's hooks and webhooks are done."""
     traceparent: str | None

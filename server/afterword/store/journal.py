@@ -13,6 +13,7 @@ from afterword.core.runs.journal import Asked, Write, dump_write, load_write
 from afterword.core.wire.codec import short_digest
 from afterword.store.attempts import Held
 from afterword.store.changes.scope import Scope
+from afterword.store.concurrency import check_room
 from afterword.store.store import Store
 
 CACHED_PER_USER, CACHED_BYTES = 200, 256 * 1024
@@ -65,16 +66,37 @@ async def list_writes(store: Store, run: str) -> list[Write]:
     return [load_write(json) for (json,) in found]
 
 
-async def ask(store: Store, held: Held, asked: Asked, timeout: float, by_link: bool) -> None:
-    async def step(scope: Scope, run: Run) -> None:
-        questions.ask(scope, run, asked, timeout, by_link)
+async def ask(store: Store, held: Held, asked: Asked, timeout: float, by_link: bool) -> bool:
+    """True if the run has to `resume` afterwards."""
 
-    await _fenced(store, held, step)
+    async def step(scope: Scope, run: Run) -> bool:
+        questions.ask(scope, run, asked, timeout, by_link)
+        if run.lease and "limit" in run.lease and run.asks_user:
+            run.lease["resting"] = True
+        return "resting" in (run.lease or ())
+
+    return await _fenced(store, held, step)
+
+
+async def resume(store: Store, held: Held) -> bool:
+    """False while its agent or its tenant has no room for it."""
+
+    async def step(scope: Scope, run: Run) -> bool:
+        if run.lease and "resting" in run.lease:
+            try:
+                await check_room(store, scope, run, run.lease["limit"])
+            except Refused:
+                return False
+            del run.lease["resting"]
+        return True
+
+    return await _fenced(store, held, step)
 
 
 async def withdraw(store: Store, held: Held, question: str) -> None:
     async def step(scope: Scope, run: Run) -> None:
-        if run.question and run.question["question"] == question:
+        if run.lease and run.question and run.question["question"] == question:
+            run.lease.pop("resting", None)
             questions.close(scope, run)
 
     await _fenced(store, held, step)
@@ -101,8 +123,9 @@ async def save_state(store: Store, held: Held, name: str, json: bytes, covers: l
         before = await scope.fetch(
             "SELECT bytes FROM afterword_state WHERE conversation = $1 AND digest = $2", *key
         )
-        quota.check_room(scope, growth := size - (before[0][0] if before else 0))
-        scope.user.bytes += growth
+        owner = scope.transaction.user(scope.conversation.user)
+        quota.check_room(scope, growth := size - (before[0][0] if before else 0), owner)
+        owner.bytes += growth
         scope.transaction.writes.put(
             "state", conversation=key[0], digest=key[1], bytes=size, json=json.decode()
         )

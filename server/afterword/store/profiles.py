@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
 import structlog
 from typing_extensions import TypedDict
 
@@ -16,8 +15,7 @@ from afterword.core.rules import outbox, profiles
 from afterword.core.rules.records import User
 from afterword.core.runs.run import Question
 from afterword.core.wire.codec import canonical
-from afterword.db.tables import storable
-from afterword.store.changes.rows import load_run, load_user
+from afterword.store.changes.rows import load_user
 from afterword.store.changes.scope import Scope
 from afterword.store.store import Store
 
@@ -55,15 +53,6 @@ class Profile:
         """Nothing is stored for it, so it ends with its question."""
         statement = canonical([run, question["question"], question["prompt"], question["choices"]])
         return f"{run}.{self.sign(statement).hex()}"
-
-
-@dataclass(frozen=True)
-class OpenQuestion:
-    profile: Profile
-    run: str
-    locale: str | None
-    question: Question
-    details: Any
 
 
 async def read_user(store: Store, user: str) -> User:
@@ -156,23 +145,6 @@ async def read_unsubscribe_token(store: Store, token: str) -> tuple[Profile, str
         return None
     profile = await read_profile(store, user)
     return (profile, channel) if _is_signed(profile, token, profile.unsubscribe_token(channel)) else None
-
-
-async def read_answer_token(store: Store, token: str) -> OpenQuestion | None:
-    """None unless the token is for the question that its run is asking now."""
-    for record, stored_user, json in await store.database.fetch(
-        "SELECT r.record, u.record, i.json FROM afterword_run r JOIN afterword_user u ON u.key = r.user_key "
-        "JOIN afterword_item i ON i.run = r.id AND i.kind = 'asked' WHERE r.id = $1 AND r.asked_at IS NOT NULL",
-        storable(token.partition(".")[0]),
-    ):
-        run, user, asked = load_run(record), load_user(stored_user), orjson.loads(json)
-        if run.question and run.question["by_link"] and run.question["question"] == asked["question"]:
-            choices = [orjson.loads(choice) for choice in run.question["choices"]] or None
-            question = Question(question=asked["question"], prompt=run.question["prompt"], choices=choices)
-            profile = Profile.of(user.name or "", user)
-            if _is_signed(profile, token, profile.answer_token(run.id, question)):
-                return OpenQuestion(profile, run.id, run.locale, question, asked["details"])
-    return None
 
 
 def _is_signed(profile: Profile, token: str, expected: str) -> bool:

@@ -27,6 +27,7 @@ _MOST_UNENDED = 1000
 _PAGE_BYTES, _SMALL_RUN = 8 * 1024 * 1024, 64 * 1024
 _LAST_POSITION = 2**62
 _WAITS_FOR_WRITERS = (0.05, 0.1, 0.2, 0.3, 0.3)
+_SHARED = "SELECT conversation FROM afterword_member WHERE id = $1"
 _WHOLE = """
 SELECT id, -2, 0, record FROM afterword_run WHERE id = ANY($1) AND conversation IS NOT NULL
 UNION ALL SELECT run, -1, 0, json FROM afterword_draft WHERE run = ANY($1)
@@ -55,13 +56,15 @@ class Stored:
             draft.add(self.run.id, rows.load_events(self.events))
         return draft
 
-    def shown(self) -> RunObject:
+    def shown(self, reader: str | None = None) -> RunObject:
+        """To the user with that key, or else to its author."""
         folded = self.draft().run
         assert folded is not None
-        return as_shown(self.run, folded)
+        return as_shown(self.run, folded, reader)
 
 
 class _Page(NamedTuple):
+    conversation: str
     version: int
     runs: list[Stored]
     has_more: bool
@@ -70,19 +73,30 @@ class _Page(NamedTuple):
 class Reading(NamedTuple):
     snapshot: Snapshot
     version: int
+    conversation: str
 
 
-async def read_stored(store: Store, run: str, owner: str | None = None) -> Stored:
-    """Another user's run is `not_found`. With no owner, any user's is read."""
+async def read_stored(store: Store, run: str, user: str | None = None) -> Stored:
+    """It is `not_found` unless the user has its conversation. With no user, anyone's is read."""
     for stored in _assemble(await store.database.fetch(_WHOLE, [storable(run)])):
-        if owner is None or stored.run.user == store.user_key(owner):
+        if user is None or await has_conversation(store, user, stored.run.session, stored.run.conversation):
             await _add_unsaved(store, [stored])
             return stored
     raise no_such_run()
 
 
-async def read_run(store: Store, run: str, owner: str | None) -> RunObject:
-    return (await read_stored(store, run, owner)).shown()
+async def read_run(store: Store, run: str, user: str | None) -> RunObject:
+    return (await read_stored(store, run, user)).shown(user and store.user_key(user))
+
+
+async def has_conversation(store: Store, user: str, session: str, id: str) -> bool:
+    return id == store.conversation_id(user, session) or id == await find_conversation(store, user, session)
+
+
+async def find_conversation(store: Store, user: str, session: str) -> str:
+    """The id of what the user knows by that name: one that is shared with them, or else their own."""
+    found = await store.database.fetch(_SHARED, own := store.conversation_id(user, session))
+    return str(found[0][0]) if found else own
 
 
 async def read_whole(connection: Connection, runs: list[str]) -> list[Stored]:
@@ -93,10 +107,16 @@ async def read_whole(connection: Connection, runs: list[str]) -> list[Stored]:
 async def read_versions(
     store: Store, conversations: list[str], changed_after: int | None = None
 ) -> dict[str, int]:
-    """Of these, where one that isn't stored has 0, and of all whose version is higher than `changed_after`."""
+    """Of these, where one that isn't stored has 0, and of all whose version is higher than `changed_after`.
+
+    A membership has a version too, which sends those who follow the member's own conversation to look again.
+    """
     found = await store.database.fetch(
-        "SELECT id, version FROM afterword_conversation WHERE id = ANY($1) "
-        "UNION ALL SELECT id, version FROM afterword_conversation WHERE version > $2",
+        " UNION ALL ".join(
+            f"SELECT id, version FROM afterword_{table} WHERE {wanted}"
+            for table in ("conversation", "member")
+            for wanted in ("id = ANY($1)", "version > $2")
+        ),
         conversations,
         _LAST_POSITION if changed_after is None else changed_after,
     )
@@ -116,9 +136,10 @@ async def take_snapshot(
 
     With no log to be had, it is of the database alone, under an epoch that no event continues.
     """
-    id, waits = store.conversation_id(user, session), list(_WAITS_FOR_WRITERS)
+    own, waits = store.conversation_id(user, session), list(_WAITS_FOR_WRITERS)
     while True:
-        page = await store.database.read(lambda connection: _read_page(connection, id, before, limit))
+        page = await store.database.read(lambda connection: _read_page(connection, own, before, limit))
+        id = page.conversation
         try:
             head = await agreed_head(store, id, page.version)
             if head.base > page.version and waits:  # it began again after the page was read
@@ -132,7 +153,7 @@ async def take_snapshot(
             entries = await recent_entries(store.logs, id, head, page.runs, page.version)
         except Refused:
             head, entries = Head(f"stored-{page.version}", page.version, 0, 0, 0), []
-        runs = _merge(page, entries, with_new_runs=before is None)
+        runs = _merge(page, entries, store.user_key(user), with_new_runs=before is None)
         snapshot = Snapshot(
             type="snapshot",
             session=session,
@@ -141,45 +162,40 @@ async def take_snapshot(
             runs=runs,
             has_more=page.has_more,
         )
-        return Reading(snapshot, head.version)
+        return Reading(snapshot, head.version, id)
 
 
 async def where_log_stands(store: Store, user: str, session: str) -> Head | None:
     """A cursor to read on from, if there is a log or the session is new."""
-    id = store.conversation_id(user, session)
     with suppress(Refused):
         if store.logs:
+            id = await find_conversation(store, user, session)
             return await store.logs.look(id) or await agreed_head(
                 store, id, (await read_versions(store, [id]))[id]
             )
     return None
 
 
-async def read_history(store: Store, user: str, session: str, run: str, limit: int | None) -> list[RunObject]:
-    """The run's ancestors, oldest first: all of them, or the nearest `limit`."""
+async def read_history(store: Store, user: str, run: str, limit: int | None) -> list[RunObject]:
+    """The run's ancestors as its author sees them, oldest first: all of them, or the nearest `limit`."""
     found = await store.database.fetch(
         """WITH RECURSIVE branch AS (
-            SELECT id, parent, bytes, 0 AS depth FROM afterword_run WHERE id = $1 AND conversation = $2
+            SELECT id, parent, bytes, 0 AS depth FROM afterword_run WHERE id = $1 AND conversation IS NOT NULL
             UNION ALL SELECT r.id, r.parent, r.bytes, depth + 1 FROM branch JOIN afterword_run r ON r.id = branch.parent
-            WHERE depth < $3
+            WHERE depth < $2
         ) SELECT id, bytes FROM branch ORDER BY depth DESC""",
-        *(
-            storable(run),
-            store.conversation_id(user, session),
-            2**31 - 1 if limit is None else min(limit, 2**31 - 1),
-        ),
+        *(storable(run), 2**31 - 1 if limit is None else min(limit, 2**31 - 1)),
     )
     if not found:
         raise no_such_run()
-    return [run async for page in _in_pages(store, list(found[:-1])) for run in page]
+    return [run async for page in _in_pages(store, user, list(found[:-1])) for run in page]
 
 
 async def read_all(store: Store, user: str, session: str) -> AsyncIterator[list[RunObject]]:
     """Every run, oldest first, a page at a time."""
     sql = "SELECT id, bytes FROM afterword_run WHERE conversation = $1 ORDER BY position"
-    async for page in _in_pages(
-        store, list(await store.database.fetch(sql, store.conversation_id(user, session)))
-    ):
+    found = await store.database.fetch(sql, await find_conversation(store, user, session))
+    async for page in _in_pages(store, user, list(found)):
         yield page
 
 
@@ -232,7 +248,7 @@ def _ask_writers_to_save(store: Store, runs: Sequence[Stored], head: Head) -> bo
     return bool(behind)
 
 
-def _merge(page: _Page, entries: list[Entry], *, with_new_runs: bool) -> list[RunObject]:
+def _merge(page: _Page, entries: list[Entry], reader: str, *, with_new_runs: bool) -> list[RunObject]:
     """A run's own order is by version, so what followed the page's version comes after all the rest."""
     saved = {lease["token"]: lease["saved"] for it in page.runs if (lease := it.lease)}
     earlier = [entry for entry in entries if entry.version <= page.version]
@@ -243,9 +259,9 @@ def _merge(page: _Page, entries: list[Entry], *, with_new_runs: bool) -> list[Ru
     ]
     for stored in page.runs:
         stored.add_unsaved(earlier)
-    runs = {stored.run.id: stored.shown() for stored in page.runs}
+    runs = {stored.run.id: stored.shown(reader) for stored in page.runs}
     events = (event for entry in later for event in entry.events() if with_new_runs or event["run"] in runs)
-    return list(fold(runs, events).values())
+    return list(fold(runs, (it for it in events if it.get("reader", reader) == reader)).values())
 
 
 async def _add_unsaved(store: Store, runs: list[Stored]) -> None:
@@ -257,7 +273,8 @@ async def _add_unsaved(store: Store, runs: list[Stored]) -> None:
                     stored.add_unsaved(entries)
 
 
-async def _read_page(connection: Connection, conversation: str, before: str | None, limit: int) -> _Page:
+async def _read_page(connection: Connection, own: str, before: str | None, limit: int) -> _Page:
+    [(conversation,)] = await connection.fetch(_SHARED, own) or [(own,)]
     upto = _LAST_POSITION
     if before is not None:
         sql = "SELECT position FROM afterword_run WHERE id = $1 AND conversation = $2"
@@ -281,15 +298,15 @@ async def _read_page(connection: Connection, conversation: str, before: str | No
             ids[id], size = None, size + bytes
     total = max((row[2] for row in lists["latest"]), default=0)  # positions count from 1, with no gaps
     version = lists["version"][0][2] if lists["version"] else 0
-    return _Page(version, await read_whole(connection, list(ids)), len(ids) < total)
+    return _Page(conversation, version, await read_whole(connection, list(ids)), len(ids) < total)
 
 
-async def _in_pages(store: Store, sizes: list[Row]) -> AsyncIterator[list[RunObject]]:
+async def _in_pages(store: Store, user: str, sizes: list[Row]) -> AsyncIterator[list[RunObject]]:
     start = 0
     while ids := _fitting(sizes[start : start + _RUNS_AT_ONCE]):
         start += len(ids)
         await _add_unsaved(store, page := _assemble(await store.database.fetch(_WHOLE, list(ids))))
-        yield [stored.shown() for stored in page]
+        yield [stored.shown(store.user_key(user)) for stored in page]
 
 
 def _fitting(sizes: Sequence[Row]) -> dict[str, None]:

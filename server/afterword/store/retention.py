@@ -1,6 +1,7 @@
 """What goes by age: KEEP_ANSWERS, DELETE_AFTER, and the store's own bookkeeping."""
 
 from functools import partial
+from typing import Any
 
 from afterword.core.rules.draft import expired
 from afterword.core.rules.records import Run
@@ -29,13 +30,28 @@ async def shrink_old_answers(store: Store, keep: float) -> None:
         await each(*(store.change_run(run, owner, _shrink, drafts=[run]) for run, owner in found))
 
 
-async def delete_old_conversations(store: Store, keep: float) -> None:
+async def delete_old_conversations(store: Store) -> float | None:
+    """A tenant's own `delete_after` goes before the deployment's. Says when to look again."""
+    own = "afterword_tenant WHERE delete_after IS NOT NULL"
+    limits: list[Any] = [
+        ("c.tenant = $2", *it) for it in await store.database.fetch(f"SELECT delete_after, name FROM {own}")
+    ]
+    if store.config.delete_after:
+        limits.append(
+            (f"(c.tenant IS NULL OR c.tenant NOT IN (SELECT name FROM {own}))", store.config.delete_after)
+        )
+    for limit in limits:
+        await _delete_unused(store, *limit)
+    return store.now() + min(limit[1] for limit in limits) / 2 if limits else None
+
+
+async def _delete_unused(store: Store, whose: str, keep: float, *tenant: str) -> None:
     async def is_unused(before: float, scope: Scope) -> bool:
         sql = f"SELECT 1 FROM afterword_conversation c WHERE {_IS_UNUSED} AND c.id = $2"
         return bool(await scope.fetch(sql, before, scope.conversation.id))
 
-    sql = f"SELECT user_key, id, session FROM afterword_conversation c WHERE {_IS_UNUSED} LIMIT {_AT_ONCE}"
-    while found := await store.database.fetch(sql, before := store.now() - keep):
+    sql = f"SELECT user_key, id, session FROM afterword_conversation c WHERE {whose} AND {_IS_UNUSED} LIMIT {_AT_ONCE}"
+    while found := await store.database.fetch(sql, before := store.now() - keep, *tenant):
         await each(
             *(
                 erase_conversation(store, owner, id, name, partial(is_unused, before))
@@ -67,6 +83,6 @@ async def _shrink(scope: Scope, run: Run) -> None:
         "DELETE FROM afterword_state WHERE conversation = $1 AND digest = $2 RETURNING bytes",
         *(run.conversation, short_digest(remote_answer_name(run.id))),
     )
-    scope.user.bytes -= sum(size for (size,) in freed)
+    scope.users[scope.conversation.user].bytes -= sum(size for (size,) in freed)
     if scope.now - (run.ended_at or 0) < 2 * scope.config.log_retention:  # the log may still have the text
         scope.relies_on = UNKNOWN_EPOCH

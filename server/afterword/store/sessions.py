@@ -4,25 +4,29 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NotRequired
+from typing import NotRequired, cast
 
 import orjson
 from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
-from afterword.core.rules import accepting, quota
+from afterword.core.rules import accepting, members, quota
 from afterword.core.rules.accepting import PastRun
 from afterword.core.rules.draft import Draft
-from afterword.core.rules.records import Conversation
+from afterword.core.rules.records import Conversation, Role
 from afterword.core.text.search import searchable, snippet, words_of
 from afterword.store.changes.rows import load_conversation
 from afterword.store.changes.scope import Scope
 from afterword.store.changes.transaction import Wants
-from afterword.store.reading import read_run
+from afterword.store.reading import find_conversation, read_run
 from afterword.store.store import Store
 
 _MOST_WORDS = 16
 _CURSOR = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,20})?)_([0-9a-f]*)")
+_SOURCES = {
+    "own": "afterword_conversation c WHERE c.user_key = $1",
+    "shared": "afterword_member m JOIN afterword_conversation c ON c.id = m.conversation WHERE m.user_key = $1",
+}
 _STEP_RUNS, _STEP_BYTES = 100, 1024 * 1024
 
 
@@ -35,6 +39,7 @@ class SessionEntry(TypedDict):
     session: str
     title: str
     updated_at: float
+    role: Role
     match: NotRequired[Match | None]
 
 
@@ -57,15 +62,18 @@ async def search_sessions(store: Store, user: str, query: str, before: str | Non
         "(SELECT r.id FROM afterword_run r JOIN afterword_draft d ON d.run = r.id "
         f"WHERE r.conversation = c.id AND {has_words('d')} ORDER BY r.position DESC LIMIT 1)"
     )
+    wanted = f"AND (({has_words('c')}) OR {newest} IS NOT NULL) " if words else ""
+    own, shared = (
+        f"SELECT * FROM (SELECT record, {newest if words else 'NULL'} AS newest, updated_at, c.id FROM {source} "
+        f"AND (updated_at, c.id) < ($2, $3) {wanted} ORDER BY updated_at DESC, c.id DESC LIMIT $4) AS {name}"
+        for name, source in _SOURCES.items()
+    )
     found = await store.database.fetch(
-        f"SELECT record, {newest if words else 'NULL'} FROM afterword_conversation c "
-        "WHERE user_key = $1 AND (updated_at, id) < ($2, $3) "
-        + (f"AND (({has_words('c')}) OR {newest} IS NOT NULL) " if words else "")
-        + "ORDER BY updated_at DESC, id DESC LIMIT $4",
-        *(store.user_key(user), float(cursor[1]), cursor[2], limit + 1, *map(containing, words)),
+        f"SELECT record, newest FROM ({own} UNION ALL {shared}) AS found ORDER BY updated_at DESC, id DESC LIMIT $4",
+        *(key := store.user_key(user), float(cursor[1]), cursor[2], limit + 1, *map(containing, words)),
     )
     conversations = [load_conversation(record) for record, _ in found[:limit]]
-    entries = [_entry(it) for it in conversations]
+    entries = [_entry(it, key) for it in conversations]
     for entry, (_, run) in zip(entries if words else (), found, strict=False):
         entry["match"] = (
             None
@@ -94,11 +102,18 @@ async def rename(store: Store, user: str, session: str, title: str) -> SessionEn
     def step(scope: Scope) -> SessionEntry:
         if not scope.conversation.positions:
             raise Refused("not_found", "There is no such session.")
+        scope.require("writer")
         scope.conversation.title = title
-        return _entry(scope.conversation)
+        members.tell_everyone(scope)
+        return _entry(scope.conversation, scope.user.key)
 
-    wants = Wants(conversations=[store.conversation_id(user, session)])
-    return await store.change(store.user_key(user), step, wants=wants, session=session)
+    return cast(SessionEntry, await store.change_session(user, session, step))
+
+
+async def read_conversation(store: Store, user: str, session: str) -> Conversation | None:
+    sql = "SELECT record FROM afterword_conversation WHERE id = $1"
+    found = await store.database.fetch(sql, await find_conversation(store, user, session))
+    return load_conversation(found[0][0]) if found else None
 
 
 async def import_runs(
@@ -110,20 +125,19 @@ async def import_runs(
     ids, imported = {key: store.run_id(user, digest.hexdigest()) for key, digest in digests.items()}, 0
 
     def step(some: list[PastRun], scope: Scope) -> int:
+        scope.require("writer")
         new = [it for it in some if ids[it.key] not in scope.runs]
         quota.check_room(scope, sum(map(_size, new)))
         for past in new:
             told, draft = len(scope.events), Draft()
-            run = scope.closed[ids[past.key]] = accepting.add_past_run(scope, ids[past.key], past)
+            run = scope.closed[ids[past.key]] = accepting.add_past_run(scope, ids[past.key], past, user)
             draft.add(run.id, scope.events[told:])
             scope.keep_draft(run, draft)
         return len(new)
 
     for some in _in_steps(sorted(runs, key=lambda it: it.created_at)):
-        wants = Wants(conversations=[store.conversation_id(user, session)], runs=[ids[it.key] for it in some])
-        imported += await store.change(
-            store.user_key(user), partial(step, some), wants=wants, session=session, name=user
-        )
+        wants = Wants(runs=[ids[it.key] for it in some])
+        imported += await store.change_session(user, session, partial(step, some), wants, name=user)
     return list(ids.values()), imported
 
 
@@ -132,11 +146,12 @@ def containing(text: str) -> str:
     return "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%"
 
 
-def _entry(conversation: Conversation) -> SessionEntry:
+def _entry(conversation: Conversation, user: str) -> SessionEntry:
     return {
         "session": conversation.session,
         "title": conversation.title,
         "updated_at": conversation.updated_at,
+        "role": conversation.role_of(user) or "reader",
     }
 
 

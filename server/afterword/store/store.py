@@ -8,12 +8,13 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, TypeVar, overload
 
 from afterword.core.config import Config
 from afterword.core.errors import Refused
 from afterword.core.rules.change import no_such_run
-from afterword.core.rules.records import Run
+from afterword.core.rules.records import Run, conversation_id
 from afterword.core.text.texts import Texts
 from afterword.db.database import Database
 from afterword.db.tables import storable
@@ -47,6 +48,10 @@ class Store:
         self.process = secrets.token_hex(6)
         self.counts: Counter[str] = Counter()
         """For the console, until the next heartbeat takes them."""
+        self.limited_tenants: set[str] = set()
+        """Those whose lock is worth taking from the start."""
+        self.tokens_used: dict[str, tuple[float, int]] = {}
+        """By tenant: until when its month's sum may be believed, and that sum."""
         self.clock: Callable[[], float] = time.time
         self.skew = 0.0
         """How far the database's clock is ahead of this machine's."""
@@ -67,7 +72,8 @@ class Store:
         return hashlib.blake2b(digest.encode(), key=self._secret, digest_size=16).hexdigest()
 
     def conversation_id(self, user: str, session: str) -> str:
-        return hashlib.blake2b(f"{self.user_key(user)}{session}".encode(), digest_size=16).hexdigest()
+        """Of the user's own. One that is shared with them has its owner's."""
+        return conversation_id(self.user_key(user), session)
 
     def run_id(self, user: str, digest: str | None = None) -> str:
         """Imported runs are known by a digest of their key, so this form is part of the stored format."""
@@ -102,8 +108,8 @@ class Store:
     async def change_run(self, run: str, user: str, rule: Callable[[Scope, Run], T], **how: Any) -> T: ...
 
     async def change_run(self, run: str, user: str, rule: Callable[[Scope, Run], Any], **how: Any) -> Any:
-        """Another user's run is `not_found`. `how` may have `even_if_erased`, and more of `Wants`."""
-        even_if_erased = how.pop("even_if_erased", False)
+        """Another user's run is `not_found`. `how` may have `even_if_erased`, `locks`, and more of `Wants`."""
+        even_if_erased, locks = how.pop("even_if_erased", False), how.pop("locks", ())
 
         def step(scope: Scope) -> Any:
             found = scope.runs.get(run)
@@ -111,7 +117,24 @@ class Store:
                 raise no_such_run()
             return rule(scope, found)
 
-        return await self.change(user, step, wants=Wants(runs=[storable(run)], **how))
+        return await self.change(user, step, wants=Wants(runs=[storable(run)], **how), locks=locks)
+
+    async def act_on(self, run: str, user: str, rule: Callable[[Scope, Run], Any]) -> Any:
+        """As that account. The run is `not_found` unless they have its conversation, and the rule checks their role."""
+
+        def step(scope: Scope) -> Any:
+            if (found := scope.runs.get(run)) is None or not scope.conversation.role_of(scope.user.key):
+                raise no_such_run()
+            return rule(scope, found)
+
+        return await self.change(self.user_key(user), step, wants=Wants(runs=[storable(run)]))
+
+    async def change_session(
+        self, user: str, session: str, step: Callable[[Scope], Any], wants: Wants | None = None, **more: Any
+    ) -> Any:
+        """As that account, on what they know by this name: one that is shared with them, or their own."""
+        wants = replace(wants or Wants(), conversations=[self.conversation_id(user, session)])
+        return await self.change(self.user_key(user), step, wants=wants, session=session, **more)
 
     async def aclose(self) -> None:
         await self._committer.aclose()

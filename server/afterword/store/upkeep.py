@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from afterword.store import files, retention
+from afterword.store import files, retention, tenants
 from afterword.store.alarm import keep_looking, repeat
 from afterword.store.clock import Presence, Timers
 from afterword.store.erasure import finish_erasures
@@ -21,16 +21,16 @@ async def keep_up(store: Store) -> None:
         keep_looking(store, "presence", Presence(store).look, every=10),
         keep_looking(store, "leases", partial(recover_lost_runs, store), every=config.lease / 4),
         repeat(partial(finish_erasures, store), 10),
+        keep_looking(store, tenants.ERASURES, partial(tenants.finish_erasures, store), every=10),
+        keep_looking(
+            store, "retention", partial(retention.delete_old_conversations, store), every=_LONGEST_REST
+        ),
         repeat(partial(retention.forget_old_bookkeeping, store), 10 * _LONGEST_REST),
     ]
     if store.blobs:
         work.append(repeat(partial(files.expire, store), min(config.upload_ttl / 2, _LONGEST_REST)))
-    for keep, remove in (
-        (config.keep_answers, retention.shrink_old_answers),
-        (config.delete_after, retention.delete_old_conversations),
-    ):
-        if keep:
-            work.append(repeat(partial(remove, store, keep), min(keep / 2, _LONGEST_REST)))
+    if keep := config.keep_answers:
+        work.append(repeat(partial(retention.shrink_old_answers, store, keep), min(keep / 2, _LONGEST_REST)))
     async with asyncio.TaskGroup() as tasks:
         for each in work:
             tasks.create_task(each)

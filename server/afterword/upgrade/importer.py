@@ -43,7 +43,7 @@ class Importer:
         self._store, self._redis, self._archive, self._commit = store, redis, archive, commit
         self._writes, self._rows, self._bytes = Writes(), 0, 0
         self._expected: dict[str, RunObject] = {}
-        self._owed = Owed()
+        self._owed, self._usage = Owed(), list[dict[str, Any]]()
         self._done = Counter[str](users=0, runs=0)
         self._reported_at = time.monotonic()
 
@@ -85,6 +85,8 @@ class Importer:
                         stored_at=at,
                         json=cached[tool],
                     )
+        while self._usage:  # sums, so they must not be written again if this user is imported again
+            self._put("usage", **self._usage.pop())
         self._put("user", **rows.user_row(user))
         await self._store_if_full()
 
@@ -119,6 +121,7 @@ class Importer:
             for old in (found[it] for it in page if it in found):
                 if shown := shown_run(old, events.get(old.id, []), conversation.head):
                     conversation.positions += 1
+                    shown["author"] = name
                     run, items = convert(old, shown, conversation, self._owed, self._store.now())
                     run.place, conversation.head = places.get(run.id), run.id
                     if run.key and (
@@ -147,6 +150,7 @@ class Importer:
             user.questions_version, int(1000 * run.question["asked_at"]) if run.question else 0
         )
         self._put("run", **rows.run_row(run, self._store.config))
+        self._usage += rows.usage_rows(run, None)
         self._put("draft", **draft)
         for (kind, name), json in items.items():
             self._put("item", run=run.id, kind=kind, name=name, json=json)

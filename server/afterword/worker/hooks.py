@@ -11,6 +11,7 @@ from typing import cast
 import structlog
 
 from afterword.core import tracing
+from afterword.core.accounts import name_of, tenant_of
 from afterword.core.errors import Refused, plain_traceback
 from afterword.core.rules.records import Hook
 from afterword.core.runs.journal import Write
@@ -31,7 +32,8 @@ threads = Threads(32)
 
 async def run_end_hooks(app: Agents, told: Told) -> None:
     given = {
-        "user": told.user,
+        "user": name_of(told.user),
+        "tenant": tenant_of(told.user),
         "context": told.request.get("context"),
         "claims": told.request.get("claims", {}),
     }
@@ -40,7 +42,7 @@ async def run_end_hooks(app: Agents, told: Told) -> None:
         result = (
             hook(run)
             if inspect.iscoroutinefunction(hook)
-            else await threads.run("on_end", partial(hook, run))
+            else await threads.run("on_end", partial(hook, run), told.user)
         )
         if inspect.isawaitable(result):
             await result

@@ -42,7 +42,7 @@ async def serve(
         return {"app": app.name, "agents": list(app._agents), "running": len(attempts())}
 
     hooks.threads.size = store.config.hook_concurrency
-    intake, confirming = Intake(store, app._agents, handle), set[Job]()
+    intake, confirming = Intake(store, {it.name: it.concurrency for it in app._specs()}, handle), set[Job]()
     async with app._open() as resources:
         tools = {name: tool.timeout for name, tool in app._tools.items()}
         await patiently(lambda: register(store, app._specs(), tools))

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from contextvars import ContextVar
 
-from afterword.core.runs.transcript import Message, Turn, turn_of
+from afterword.core.accounts import name_of
+from afterword.core.runs.transcript import Message, Turn, has_others, named, turn_of
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.journal import Request
 from afterword.worker.tools.declaration import Declaration
@@ -21,11 +22,13 @@ async def turns(attempt: Attempt, limit: int | None) -> list[tuple[list[Message]
 
     async def read() -> list[Turn]:
         runs = [] if limit is not None and limit <= 0 else await attempt.host.history(limit)
-        reads = {name for name, tool in declared_tools.get({}).items() if not tool.writes}
-        return [turn_of(run, reads) for run in runs]
+        reads = {it for it, tool in declared_tools.get({}).items() if not tool.writes}
+        is_named = has_others(runs, name)
+        return [turn_of(run, reads, is_named=is_named) for run in runs]
 
-    request = attempt.start.request
+    request, name = attempt.start.request, name_of(attempt.start.user)
     found: list[Turn] = await attempt.stable(Request.of("transcript", limit=limit), read)
-    found.append({"input": request["input"], "files": request.get("files", []), "answer": []})
+    input = named(request["input"], name) if found and found[0].get("is_named") else request["input"]
+    found.append({"input": input, "files": request.get("files", []), "answer": []})
     asked = await attempt.host.files.questions([(turn["input"], turn["files"]) for turn in found])
     return list(zip(asked, found, strict=True))

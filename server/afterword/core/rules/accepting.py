@@ -6,12 +6,12 @@ from typing import Any, cast
 
 import orjson
 
-from afterword.core.accounts import name_of
+from afterword.core.accounts import name_of, tenant_of
 from afterword.core.errors import Refused
 from afterword.core.limits import MAX_MESSAGES, MIB
-from afterword.core.rules import budget, inbox, line, quota
+from afterword.core.rules import budget, inbox, line, members, quota
 from afterword.core.rules.change import Change
-from afterword.core.rules.records import Run, Terms, new_lease
+from afterword.core.rules.records import Run, Terms, User, new_lease
 from afterword.core.rules.stopping import stop
 from afterword.core.runs.agent import AgentSpec
 from afterword.core.runs.events import DELTA_CHARS, RunAccepted
@@ -34,8 +34,8 @@ class PastRun:
 
 def repeat_of(change: Change, new: Submission) -> Run | None:
     """The run that this key has started. A key lasts until RESULT_TTL after its run's end."""
-    key = new.key_digest
-    earlier = next((run for run in change.runs.values() if key and run.key == key), None)
+    key, user = new.key_digest, change.user.key
+    earlier = next((run for run in change.runs.values() if key and (run.key, run.user) == (key, user)), None)
     if earlier is None:
         return None
     if earlier.ended_at is not None and earlier.ended_at + change.config.result_ttl <= change.now:
@@ -48,6 +48,7 @@ def repeat_of(change: Change, new: Submission) -> Run | None:
 
 def submit(change: Change, id: str, new: Submission, spec: AgentSpec | None, parents: Parents) -> Run:
     """With no spec it is an outside job. `parents` has the runs since the one that it replaces."""
+    change.require("writer")
     for field, named in (("parent", new.parent), ("replaces", new.replaces)):
         if named and named not in change.runs:
             raise Refused("not_found", f"`{field}` is not a run of this session.")
@@ -58,7 +59,9 @@ def submit(change: Change, id: str, new: Submission, spec: AgentSpec | None, par
         raise Refused("busy", "The session is still answering another question.")
     if change.user.unended >= (limit := change.config.max_active_runs):
         raise Refused("rate_limited", f"This user already has {limit} unfinished runs.")
-    request = orjson.dumps(new.request if spec else {"context": new.context})
+    request = orjson.dumps(
+        {**new.request, **_owner(change, change.user)} if spec else {"context": new.context}
+    )
     input_size = len(orjson.dumps(new.input))
     quota.check_room(change, input_size + len(request))
     quota.count_submit(change, max(input_size, len(request)))
@@ -77,9 +80,11 @@ def submit(change: Change, id: str, new: Submission, spec: AgentSpec | None, par
     return run
 
 
-def steer(change: Change, run: Run, input: Any, key: str) -> None:
-    """A repeat of the key changes nothing, also after the run's end."""
-    json, digest = orjson.dumps(input), short_digest(input)
+def steer(change: Change, run: Run, input: Any, key: str, claims: dict[str, Any] | None = None) -> None:
+    """A repeat of the key changes nothing, also after the run's end. `claims` are the sender's."""
+    change.require("writer")
+    json, digest, sender = orjson.dumps(input), short_digest(input), change.user.key
+    key = key if sender == run.user else sender + key
     if key in run.messages:
         if run.messages[key] != digest:
             raise Refused("conflict", "This key was already used for this run, with another input.")
@@ -95,17 +100,32 @@ def steer(change: Change, run: Run, input: Any, key: str) -> None:
     quota.check_room(change, len(json))
     quota.count_submit(change, len(json))
     change.items[run.id, f"message:{len(run.messages)}"] = json
+    if sender != run.user:
+        run.senders[str(len(run.messages))] = sender
+        change.items[run.id, f"message:from {sender}"] = orjson.dumps(
+            {"claims": claims or {}, "context": None}
+        )
     run.messages[key] = digest
     run.message_bytes += len(json)
     change.emit(run, {"type": "message", "input": input})
+    members.sign(change, run)
 
 
-def forward(change: Change, ended: Run, unread: list[Any], request: dict[str, Any], parents: Parents) -> None:
-    """Starts one run for the messages that went unread, at the end of the ended run's branch."""
+def forward(
+    change: Change,
+    ended: Run,
+    unread: list[Any],
+    request: dict[str, Any],
+    parents: Parents,
+    sender: User | None = None,
+) -> None:
+    """Starts one run for a person's messages that went unread, at the end of the ended run's branch."""
+    sender = sender or change.author(ended)
     is_text = all(isinstance(each, str) for each in unread)
     input = unread[0] if len(unread) == 1 else "\n\n".join(unread) if is_text else unread
     new = Submission(
-        user="",
+        user=sender.name or "",
+        via=request.get("via"),
         session=ended.session,
         agent=ended.agent,
         input=input,
@@ -114,17 +134,19 @@ def forward(change: Change, ended: Run, unread: list[Any], request: dict[str, An
     )
     head = change.conversation.head
     is_on_branch = head in _branch(ended, parents)
-    id = ended.id[:5] + short_digest(ended.id)[:16]
+    id = ended.id[:5] + short_digest(ended.id + ("" if sender.key == ended.user else sender.key))[:16]
     run = _add_run(change, id, new, head if is_on_branch else ended.id, ended.terms, change.now)
+    run.user, run.reply_to = sender.key, dict(ended.reply_to)
     if is_on_branch:  # or the next question would be pulled off the branch that its user is on
         change.conversation.head = id
-    _accept(change, run, new, orjson.dumps(request | {"input": input, "messages": [], "files": []}))
+    request |= {"input": input, "messages": [], "files": [], **_owner(change, sender)}
+    _accept(change, run, new, orjson.dumps(request))
 
 
-def add_past_run(change: Change, id: str, past: PastRun) -> Run:
+def add_past_run(change: Change, id: str, past: PastRun, user: str) -> Run:
     """An ended run that its user has seen. Nobody is owed a word about it."""
     at, head = round(past.created_at, 3), change.conversation.head
-    new = Submission(user="", session=change.conversation.session, agent=past.agent, input=past.input)
+    new = Submission(user=user, session=change.conversation.session, agent=past.agent, input=past.input)
     run = _add_run(change, id, new, head, {}, at)
     run.outcome, run.ended_at, run.attempt, run.seen, run.keeps_items = "completed", at, 1, True, False
     run.summary, change.conversation.head = summarize(past.text[:OPENING]) or None, id
@@ -145,6 +167,16 @@ def add_past_run(change: Change, id: str, past: PastRun) -> Run:
     )
     change.emit(run, {"type": "run.seen", "at": at})
     return run
+
+
+def _owner(change: Change, author: User) -> dict[str, str | None]:
+    """For the request, if the conversation is someone else's."""
+    key = change.conversation.user
+    return (
+        {}
+        if key == author.key
+        else {"owner": (change.user if key == change.user.key else change.users[key]).name}
+    )
 
 
 def _terms(change: Change, new: Submission, spec: AgentSpec | None) -> Terms:
@@ -184,9 +216,11 @@ def _add_run(change: Change, id: str, new: Submission, parent: str | None, terms
     conversation.title = conversation.title or new.title
     conversation.updated_at = max(conversation.updated_at, at)
     conversation.positions += 1
+    conversation.tenant = tenant_of(new.user)
     change.runs[id] = Run(
         id=id,
         user=change.user.key,
+        tenant=conversation.tenant,
         conversation=conversation.id,
         session=conversation.session,
         position=conversation.positions,
@@ -206,7 +240,7 @@ def _accept(change: Change, run: Run, new: Submission, request: bytes) -> None:
     run.deadline_at = deadline and change.now + deadline
     if detach_after is not None and (deadline is None or detach_after < deadline):
         run.detach_at = change.now + detach_after
-    change.user.unended += 1
+    change.author(run).unended += 1
     change.items[run.id, "request"] = request
     event = _acknowledgement(run, new)
     event["message"] = run.terms.get("ack") or change.texts.get("accepted", run.locale)

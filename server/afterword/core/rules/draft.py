@@ -42,8 +42,10 @@ class Draft:
         return self.run
 
 
-def as_shown(run: Run, folded: RunObject) -> RunObject:
+def as_shown(run: Run, folded: RunObject, reader: str | None = None) -> RunObject:
     """What can change after the end is kept in the record, so that the answer itself is written only once."""
+    if reader not in (None, run.user):
+        return {**folded, "seen": reader in run.seen_by, "feedback": None, "deliveries": []}
     folded["seen"], folded["feedback"] = run.seen, run.feedback
     folded["deliveries"] = [
         {

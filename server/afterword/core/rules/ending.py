@@ -41,7 +41,7 @@ def close(change: Change, run: Run, draft: RunObject, longest: bytes | None) -> 
     if unread := unread_messages(run):
         event["forwarded"] = len(unread)
     change.emit(run, event)
-    change.user.unended -= 1
+    change.author(run).unended -= 1
     line.yield_turn(change, run)
     if run.outcome != "canceled" or run.canceled_by:
         inbox.add(change, run)
@@ -65,13 +65,13 @@ def needs_request(run: Run) -> bool:
 def erase(change: Change, run: Run) -> Run | None:
     """What must stay of an ended run, so that it can be billed: no content, and only until it has been."""
     inbox.remove(change, run)
-    change.user.bytes -= run.bytes
+    change.author(run).bytes -= run.bytes
     owed = {
         name: it for name, it in run.deliveries.items() if it["kind"] == "run.ended" and it["state"] != "sent"
     }
     if not owed and "on_end" not in run.hooks:
         return None
-    kept = "id user conversation session position parent agent created_at traceparent attempt outcome cause"
+    kept = "id user tenant conversation session position parent agent created_at traceparent attempt outcome cause"
     kept += " canceled_by usage ended_at hook_tokens"
     return Run(
         **{name: getattr(run, name) for name in kept.split()},

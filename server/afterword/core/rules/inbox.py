@@ -38,13 +38,13 @@ def item_of(run: Run) -> InboxItem:
 
 
 def add(change: Change, run: Run) -> None:
-    _announce(change, dict(item_of(run)), 1)
-    run.inbox_position = change.user.inbox_version
+    _announce(change, run, dict(item_of(run)), 1)
+    run.inbox_position = change.author(run).inbox_version
 
 
 def remove(change: Change, run: Run) -> None:
     if run.inbox_position is not None:
-        _announce(change, {**item_of(run), "summary": None, "seen": True, "erased": True}, run.seen - 1)
+        _announce(change, run, {**item_of(run), "summary": None, "seen": True, "erased": True}, run.seen - 1)
         run.inbox_position = None
 
 
@@ -52,15 +52,21 @@ def mark_seen(change: Change, run: Run) -> None:
     """A person has looked, which withdraws what has not been sent."""
     if run.ended_at is None:
         raise Refused("conflict", "The run has not ended yet.")
-    if not run.seen:
+    if (reader := change.user.key) != run.user:
+        if reader not in run.seen_by:
+            run.seen_by.append(reader)
+            change.emit(run, {"type": "run.seen"}, reader)
+    elif not run.seen:
         run.seen = True
         change.emit(run, {"type": "run.seen"})
         if run.inbox_position is not None:
-            _announce(change, dict(item_of(run)), -1)
+            _announce(change, run, dict(item_of(run)), -1)
         outbox.withdraw_unwanted(change, run)
 
 
 def give_feedback(change: Change, run: Run, feedback: Feedback | None) -> None:
+    if change.user.key != run.user:
+        raise Refused("forbidden", "Only the person who asked can rate the answer.")
     if feedback != run.feedback:
         quota.count_submit(change, len(orjson.dumps(feedback)))  # each change is an event and a webhook
         run.feedback = feedback
@@ -68,12 +74,11 @@ def give_feedback(change: Change, run: Run, feedback: Feedback | None) -> None:
         outbox.owe_webhook(change, run, "run.feedback")
 
 
-def _announce(change: Change, item: dict[str, Any], more_unread: int) -> None:
+def _announce(change: Change, run: Run, item: dict[str, Any], more_unread: int) -> None:
     """Versions follow the clock, so they go on rising after an erasure."""
-    user = change.user
+    user = change.author(run)
     user.unread += more_unread
     user.inbox_last = None if "erased" in item else item["run"]
     user.inbox_version = max(user.inbox_version, int(change.now * 1000)) + 1
-    change.inbox_frames.append(
-        {"type": "inbox", "item": item, "unread": user.unread, "version": user.inbox_version}
-    )
+    frame = {"type": "inbox", "item": item, "unread": user.unread, "version": user.inbox_version}
+    change.user_frames.append((user.key, frame))

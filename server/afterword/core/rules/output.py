@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from afterword.core.rules import budget, diagnosis, outbox
+from afterword.core.rules import budget, diagnosis, outbox, usage
 from afterword.core.rules.change import Change
 from afterword.core.rules.records import Run
 from afterword.core.runs.events import Event
 from afterword.core.runs.parts import Part, text_of
 from afterword.core.runs.raised import Raised
-from afterword.core.runs.usage import tokens_in
 
 
 @dataclass
@@ -50,8 +49,8 @@ def take_events(change: Change, run: Run, events: Iterable[Event], last_at: floa
                 }
             case "tool.ended":
                 run.calls.pop(event["call"], None)
-            case "metadata" if "usage" in event["fields"]:
-                run.usage = dict(tokens_in(event["fields"]["usage"]))
+            case "metadata":
+                usage.note(run, event)
             case "progress" | "run.started":
                 diagnosis.note_progress(run, event)
             case "milestone":

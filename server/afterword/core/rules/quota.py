@@ -2,7 +2,7 @@
 
 from afterword.core.errors import Refused
 from afterword.core.rules.change import Change
-from afterword.core.rules.records import Run
+from afterword.core.rules.records import Run, User
 
 _BYTES_PER_SUBMIT = 64 * 1024
 
@@ -19,8 +19,8 @@ def count_submit(change: Change, size: int) -> None:
         user.submits_since = change.now
 
 
-def check_room(change: Change, size: int) -> None:
-    if size > 0 and change.user.bytes + size > (limit := change.config.max_user_bytes):
+def check_room(change: Change, size: int, user: User | None = None) -> None:
+    if size > 0 and (user or change.user).bytes + size > (limit := change.config.max_user_bytes):
         raise Refused(
             "too_large",
             f"This user's storage is full: it takes {limit} bytes. Delete some conversations to make room.",
@@ -28,5 +28,5 @@ def check_room(change: Change, size: int) -> None:
 
 
 def resize(change: Change, run: Run, size: int) -> None:
-    change.user.bytes += size - run.bytes
+    change.author(run).bytes += size - run.bytes
     run.bytes = size

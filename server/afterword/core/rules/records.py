@@ -1,5 +1,6 @@
 """What the rules remember. Each record is stored as JSON, so a new field needs a default."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired
 
@@ -9,6 +10,7 @@ from afterword.core.runs.agent import IfBusy
 from afterword.core.runs.raised import Raised
 from afterword.core.runs.run import Cause, DeliveryState, EndState, Feedback, Format, State
 
+Role = Literal["owner", "writer", "reader"]
 Hook = Literal["on_end", "confirm"]
 NoticeKind = Literal["result", "milestone", "question"]
 Kind = Literal["result", "milestone", "question", "run.ended", "run.waiting", "run.feedback"]
@@ -49,6 +51,10 @@ class Lease(TypedDict):
     saves: NotRequired[int]
     revoked_at: NotRequired[float]
     """Set while its last words have yet to be collected from the log."""
+    limit: NotRequired[int | None]
+    """Its agent's `concurrency`. It is there if the agent or the tenant has one."""
+    resting: NotRequired[bool]
+    """Under such a limit, its run gave up its room to ask a question, and has not got it back yet."""
     counted: NotRequired[int]
     """The highest number that a job has put on a heartbeat."""
 
@@ -91,6 +97,8 @@ class Delivery(TypedDict):
     due_at: float
     """When it is next tried. While it is being sent, that is the end of its lease."""
     attempts: int
+    thread: NotRequired[dict[str, str]]
+    """It answers an email of the user's, so it goes at once, whatever they have seen or turned off."""
     queue: NotRequired[str]
     """Of a tenant's own channel."""
     token: NotRequired[str]
@@ -110,7 +118,8 @@ class Delivery(TypedDict):
 class Run:
     id: str
     user: str
-    """The user's key."""
+    """Its author's key."""
+    tenant: str | None = None
     conversation: str
     session: str
     position: int
@@ -150,6 +159,10 @@ class Run:
     """Digests, by closed question."""
     messages: dict[str, str] = field(default_factory=dict)
     """The steering messages' digests, by key."""
+    senders: dict[str, str] = field(default_factory=dict)
+    """By number, the key of whoever sent a message, if that was not its author."""
+    guests: list[str] = field(default_factory=list)
+    """The keys of the others whose words it holds."""
     message_bytes: int = 0
     messages_read: int = 0
     calls: dict[str, OpenCall] = field(default_factory=dict)
@@ -169,6 +182,9 @@ class Run:
     incomplete: bool = False
     summary: str | None = None
     usage: dict[str, int] = field(default_factory=dict)
+    model: str = ""
+    spent: dict[str, dict[str, int]] = field(default_factory=dict)
+    """The parts of `usage` whose model is known. The rest goes to `model`."""
     pauses: list[Pause] = field(default_factory=list)
     outages: list[Pause] = field(default_factory=list)
     """While its remote endpoint could not be reached."""
@@ -180,6 +196,8 @@ class Run:
 
     inbox_position: int | None = None
     seen: bool = False
+    seen_by: list[str] = field(default_factory=list)
+    """Other members' keys."""
     feedback: Feedback | None = None
     notices: dict[NoticeKind, float] = field(default_factory=dict)
     """What the user may have to be told, and since when. A notifier turns each into deliveries."""
@@ -231,10 +249,18 @@ def new_lease(token: str, process: str | None, now: float) -> Lease:
     return {"token": token, "process": process, "renewed_at": now, "saved": 0, "version": 0, "saved_at": 0}
 
 
+class Member(TypedDict):
+    user: str
+    """An account."""
+    role: Role
+
+
 @dataclass(kw_only=True)
 class Conversation:
     id: str
     user: str
+    """Its owner's key."""
+    tenant: str | None = None
     session: str
     title: str = ""
     updated_at: float = 0
@@ -244,13 +270,34 @@ class Conversation:
     """How many runs it has had. With none, it is not stored."""
     head: str | None = None
     """The run that a question follows if it names no parent."""
+    members: dict[str, Member] = field(default_factory=dict)
+    """By key, and without the owner."""
+
+    def role_of(self, user: str) -> Role | None:
+        return "owner" if user == self.user else self.members[user]["role"] if user in self.members else None
+
+
+def conversation_id(user: str, session: str) -> str:
+    """Of that user's own, by their key."""
+    return hashlib.blake2b(f"{user}{session}".encode(), digest_size=16).hexdigest()
+
+
+@dataclass(kw_only=True)
+class Tenant:
+    name: str
+    concurrency: int | None = None
+    monthly_tokens: int | None = None
+    delete_after: float | None = None
+    channels: dict[str, str] = field(default_factory=dict)
+    """Their URLs are encrypted."""
+    erasing_since: float | None = None
 
 
 @dataclass(kw_only=True)
 class User:
     key: str
     name: str | None = None
-    """None once the user is erased, and before anything is stored."""
+    """Their account. None once the user is erased, and before anything is stored."""
     revoked_at: float | None = None
     erased_at: float | None = None
     erasing: bool = False

@@ -11,6 +11,8 @@ from afterword.core.rules.stopping import stop
 
 Timer = Literal["deadline", "detach", "reassure", "turn", "question", "silence", "collect", "forget"]
 
+SAYS_IT_WAITS_AFTER = 2.5
+"""For a place with a worker. Any sooner, and each submit would have to wake the hubs' timers."""
 LAST_WORDS_TIME = 3.0
 """How long a writer gets to hand in its last words itself, when the log can't give them."""
 
@@ -34,6 +36,8 @@ def timers(run: Run, config: Config) -> dict[Timer, float]:
         due["turn"] = run.turn_ends_at if run.place == "turn" else None
         if run.terms.get("reassure_after", math.inf) < run.terms.get("deadline", math.inf):
             due["reassure"] = run.quiet_since + run.terms["reassure_after"]
+        if run.ready_at is not None and not run.attempt and run.quiet_since <= run.ready_at:
+            due["reassure"] = min(due.get("reassure") or math.inf, run.ready_at + SAYS_IT_WAITS_AFTER)
         if run.is_external and run.lease:
             due["silence"] = run.lease["renewed_at"] + config.lease
     return {timer: at for timer, at in due.items() if at is not None}

@@ -1,6 +1,6 @@
 """Runs as the chat messages that a model reads. Many models refuse them unless the roles alternate."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NotRequired, TypedDict
 
@@ -35,6 +35,8 @@ class Turn(TypedDict):
     answer: list[Message]
     no_answer: NotRequired[str]
     """What stands in for last words that the run never wrote."""
+    is_named: NotRequired[bool]
+    """Several people speak in the conversation, so each message says whose it is."""
 
 
 def user_message(input: Any) -> list[Message]:
@@ -42,10 +44,29 @@ def user_message(input: Any) -> list[Message]:
     return [{"role": "user", "content": text}] if (text := _text(input)) else []
 
 
-def turn_of(run: RunObject, reads: Container[str] = ()) -> Turn:
+def has_others(runs: Iterable[RunObject], name: str) -> bool:
+    """Whether anyone speaks in them but that person."""
+    return any(it.get("author", name) != name for run in runs for it in (run, *run["parts"]))
+
+
+def named(input: Any, author: object) -> str:
+    """In the text, as few providers take a `name`, and none takes any."""
+    return f"[{'Someone' if author is None else orjson.dumps(author).decode()} writes] {_text(input)}"
+
+
+def turn_of(run: RunObject, reads: Container[str] = (), *, is_named: bool = False) -> Turn:
     """It begins with the user and ends with the assistant. Calls of the tools in `reads` are left out."""
+
+    def words(input: Any, author: object) -> str:
+        return named(input, author) if is_named and input is not None else _text(input)
+
     no_answer = _NO_ANSWER.get(run["state"], "[The answer is still being worked on.]")
-    said = [("user", _text(run["input"])), *(it for it in _said(run, reads) if it[1].strip())]
+    asked = (
+        "[The question was erased.]"
+        if run["author"] is None and run["input"] is None
+        else words(run["input"], run["author"])
+    )
+    said = [("user", asked), *(it for it in _said(run, reads, words) if it[1].strip())]
     question, *answer = (
         {"role": role, "content": _paragraphs([text for _, text in same])}
         for role, same in groupby(said, lambda it: it[0])
@@ -55,10 +76,18 @@ def turn_of(run: RunObject, reads: Container[str] = ()) -> Turn:
     input = question["content"]
     if not input.strip() and not run["files"]:
         input = f"[Started without a message: {run['agent']}]"
-    return {"input": input, "files": run["files"], "answer": answer, "no_answer": no_answer}
+    return {
+        "input": input,
+        "files": run["files"],
+        "answer": answer,
+        "no_answer": no_answer,
+        "is_named": is_named,
+    }
 
 
-def _said(run: RunObject, reads: Container[str]) -> Iterator[tuple[str, str]]:
+def _said(
+    run: RunObject, reads: Container[str], words_of: Callable[[Any, object], str]
+) -> Iterator[tuple[str, str]]:
     """Who said what, however the run ended."""
     calls = {call["call"]: call for call in run["tools"]}
     # The last `forwarded` messages went unread, and are the next run's input.
@@ -74,9 +103,12 @@ def _said(run: RunObject, reads: Container[str]) -> Iterator[tuple[str, str]]:
             if (call := calls[part["call"]])["tool"] not in reads and call["state"] not in _NEVER_MADE:
                 between = [("assistant", _note(call))]
         elif part["type"] == "question" and part["state"] == "answered" and "browser" not in part:
-            between = [("assistant", part["prompt"]), ("user", _text(part["value"]))]
+            between = [
+                ("assistant", part["prompt"]),
+                ("user", words_of(part["value"], part.get("author", run["author"]))),
+            ]
         elif part["type"] == "message" and (unforwarded := unforwarded - 1) >= 0:
-            between = [("user", _text(part["input"]))]
+            between = [("user", words_of(part["input"], part.get("author", run["author"])))]
         if between:
             yield from (("assistant", "".join(words)), *between)
             words = []

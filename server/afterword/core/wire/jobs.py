@@ -37,7 +37,7 @@ class Milestone(Request):
 
 
 class Data(Request):
-    type: Literal["data"]
+    type: Literal["data", "signal"]
     name: str
     value: Any = None
 

@@ -1,8 +1,10 @@
-"""The models that validate frames and bodies. Unknown fields are ignored."""
+"""The models that validate frames and bodies. Unknown fields are ignored, and the reply names them."""
 
+from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, RootModel, ValidationError
 
 from afterword.core.errors import Refused
 from afterword.core.limits import NAME_LENGTH
@@ -131,6 +133,20 @@ def validate(model: type[Model], value: Any, *, strict: bool | None = None) -> M
         return model.model_validate(value, strict=strict)
     except ValidationError as error:
         raise Refused("bad_request", "; ".join(f"{at}: {why}" for at, why in faults(error)[:5])) from None
+
+
+def ignored(model: type[BaseModel], value: Mapping[str, Any]) -> dict[str, list[str]]:
+    """For the reply. It is empty if the model knows every field."""
+    unknown = [name[:NAME_LENGTH] for name in value if name not in known] if (known := _names(model)) else []
+    return {"ignored": unknown[:20]} if unknown else {}
+
+
+@cache
+def _names(model: type[BaseModel]) -> set[str]:
+    """Empty if it takes any."""
+    if issubclass(model, RootModel) or model.model_config.get("extra") == "allow":
+        return set()
+    return {field.alias or name for name, field in model.model_fields.items()}
 
 
 def faults(error: ValidationError) -> list[tuple[str, str]]:

@@ -10,9 +10,10 @@ from urllib.parse import unquote
 import orjson
 from aiohttp import web
 
+from afterword.core.accounts import account, check_tenant
 from afterword.core.errors import STATUS, Refused
 from afterword.core.wire.codec import parse_object
-from afterword.core.wire.requests import AboutSession, validate
+from afterword.core.wire.requests import AboutSession, ignored, validate
 from afterword.core.wire.values import valid_text
 from afterword.hub.auth import Caller, check_user
 from afterword.hub.hub import HUB, Hub
@@ -42,20 +43,26 @@ class Route:
         return web.route(self.method, re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", self.path), self._handle)
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
-        hub = request.app[HUB]
+        hub, notes = request.app[HUB], {}
         given: dict[str, Any] = {"request": request, "hub": hub}
         given["caller"] = await authenticate(request, hub, self.access)
         given |= {name: valid_text(value) for name, value in request.match_info.items()}
         if "session" in given:
             validate(AboutSession, given)
+        if "tenant" in given:
+            check_tenant(given["tenant"])
         if "query" in self.hints:
             query = {name: valid_text(value) for name, value in request.query.items() if value}
             given["query"] = validate(self.hints["query"], query, strict=False)
         if "body" in self.hints:
             model = self.hints["body"]
-            given["body"] = validate(model, await _read_body(request, hub, getattr(model, "ROOM", 1)))
+            given["body"] = validate(model, body := await _read_body(request, hub, getattr(model, "ROOM", 1)))
+            notes = ignored(model, body)
         result = await self.handler(**{name: given[name] for name in self.hints if name != "return"})
-        return result if isinstance(result, web.StreamResponse) else json_response(result)
+        response = result if isinstance(result, web.StreamResponse) else json_response(result)
+        if notes and isinstance(response, web.Response) and response.content_type == "application/json":
+            response.body = orjson.dumps(orjson.loads(response.text or "{}") | notes)
+        return response
 
 
 class Routes(list[Route]):
@@ -107,7 +114,10 @@ async def authenticate(request: web.Request, hub: Hub, access: Access) -> Caller
         return None
     if not (user := request.headers.get("Afterword-User")):
         raise Refused("bad_request", "With the API key, name the user in the header `Afterword-User`.")
-    return Caller(check_user(unquote(user, errors="surrogateescape")), is_backend=True)
+    name, tenant = (
+        unquote(it, errors="surrogateescape") for it in (user, request.headers.get("Afterword-Tenant", ""))
+    )
+    return Caller(account(check_user(name), tenant and check_tenant(tenant)), is_backend=True)
 
 
 async def _read_body(request: web.Request, hub: Hub, room: int) -> dict[str, Any]:

@@ -89,6 +89,11 @@ def _operation(route: Route, schemas: dict[Any, Schema], named: dict[str, Schema
         {"name": name, "in": "path", "required": True, "schema": _variable(name)}
         for name in re.findall(r"\{(\w+)\}", route.path)
     ]
+    if route.access in ("user", "backend"):
+        about = "With the API key: the user's tenant, percent-encoded."
+        parameters.append(
+            {"name": "Afterword-Tenant", "in": "header", "description": about, "schema": {"type": "string"}}
+        )
     if "query" in route.hints:
         query = named[schemas[route.hints["query"]]["$ref"].rpartition("/")[2]]
         required = query.get("required", ())  # an empty one counts as left out

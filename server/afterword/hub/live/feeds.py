@@ -7,12 +7,14 @@ from typing import Protocol
 import msgpack
 
 from afterword.core.errors import Refused
+from afterword.core.rules.privacy import as_read_by
 from afterword.hub.live.outlet import Outlet
 from afterword.live.log import Entry
 from afterword.live.pen import hub_channel
 from afterword.live.pubsub import Listener
 from afterword.store.alarm import guarded
 from afterword.store.inbox import missed_frames
+from afterword.store.members import find_left
 from afterword.store.reading import agreed_head, read_versions
 from afterword.store.store import Store
 
@@ -24,6 +26,9 @@ _RESUME_WAITS = 2.0
 
 
 class Follower(Protocol):
+    reader: str
+    """The user's key."""
+
     def offer(self, epoch: str, first: int, frames: list[bytes]) -> None:
         """With no frames, it only says where the log stands."""
 
@@ -31,12 +36,15 @@ class Follower(Protocol):
         """What was offered may not be the whole truth. If it `is_outdated`, the database is known to have more."""
 
 
-class SessionFeed:
-    __slots__ = ("_feeds", "followers", "id", "session", "user", "version")
+class Guest(Protocol):
+    def show_out(self) -> None: ...
 
-    def __init__(self, feeds: "Feeds", id: str, user: str, session: str) -> None:
-        self._feeds = feeds
-        self.id, self.user, self.session = id, user, session
+
+class SessionFeed:
+    __slots__ = ("_feeds", "followers", "id", "version")
+
+    def __init__(self, feeds: "Feeds", id: str) -> None:
+        self._feeds, self.id = feeds, id
         self.followers: list[Follower] = []
         self.version = -1
         """The last that its followers have been told of."""
@@ -48,7 +56,7 @@ class SessionFeed:
         if entry.version > self.version:
             self.version = entry.version
         for follower in self.followers:
-            follower.offer(name, entry.first, frames)
+            follower.offer(name, entry.first, frames if entry.batch else as_read_by(follower.reader, frames))
 
     def missed(self) -> None:
         self._feeds.unchecked.add(self.id)
@@ -85,6 +93,8 @@ class Feeds:
         self.users: dict[str, UserFeed] = {}
         self.unchecked: set[str] = set()
         """Conversations whose log has been believed without asking the database."""
+        self.guests: dict[Guest, tuple[str, str]] = {}
+        """The followers of others' conversations, each with that conversation and the id of its membership."""
         self.stale_inboxes: set[UserFeed] = set()
         self._patrolled_at = store.now()
         self._repairs: dict[str, asyncio.Task[None]] = {}
@@ -104,11 +114,10 @@ class Feeds:
     def missed(self) -> None:
         """Each feed is told for itself."""
 
-    def follow(self, user: str, session: str, follower: Follower) -> SessionFeed:
+    def follow(self, id: str, follower: Follower) -> SessionFeed:
         """Await `confirm` before the first read of the log, so that nothing falls between the two."""
-        id = self.store.conversation_id(user, session)
         if (feed := self.sessions.get(id)) is None:
-            feed = self.sessions[id] = SessionFeed(self, id, user, session)
+            feed = self.sessions[id] = SessionFeed(self, id)
             self._listen(id, feed)
         feed.followers.append(follower)
         return feed
@@ -184,6 +193,12 @@ class Feeds:
         )
         since = int(self._patrolled_at * 1000) - _OVERLAP_MS
         stored = await read_versions(self.store, list(told), since) if self.sessions else {}
+        if guests := {
+            guest: id for guest, (conversation, id) in self.guests.items() if conversation in stored
+        }:
+            left = await find_left(self.store, list(guests.values()))
+            for guest in [it for it, id in guests.items() if id in left and it in self.guests]:
+                guest.show_out()
         self.unchecked.difference_update(told)
         if self.store.now() - self._patrolled_at > _OVERLAP_MS / 1000:
             self.unchecked.update(self.sessions)  # after a stall, a change of any age may be committed

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
@@ -10,6 +9,7 @@ import orjson
 import structlog
 from aiohttp import web
 
+from afterword.core.accounts import name_of
 from afterword.core.errors import Refused
 from afterword.core.wire import requests
 from afterword.core.wire.codec import parse_object
@@ -97,8 +97,8 @@ class _Connection(Socket):
                 raise Refused("bad_request", f"Unknown op {str(op)[:40]!r}. The ops are: {', '.join(_OPS)}.")
             if self._caller is None and op != "hello":
                 raise Refused("unauthorized", "Send `hello` first.")
-            if (result := await _OPS[op](self, frame)) is not None:
-                self._reply(request_id, ok=True, **result)
+            if (result := await getattr(self, op)(frame)) is not None:
+                self._reply(request_id, ok=True, **result, **_ignored(frame))
         except Refused as refusal:
             self._reply(request_id, ok=False, error=refusal.as_object())
         except Exception:
@@ -126,7 +126,7 @@ class _Connection(Socket):
                 feeds.connect(caller.user, self._outlet)
         self._caller, self._closes_at = caller, caller.expires_at
         self._sleep()
-        return {"user": caller.user, "heartbeat": self._hub.config.heartbeat}
+        return {"user": name_of(caller.user), "heartbeat": self._hub.config.heartbeat}
 
     async def subscribe(self, frame: Frame) -> None:
         wish = validate(requests.Subscribe, frame)
@@ -143,7 +143,7 @@ class _Connection(Socket):
             return subscription.close()
         self._leave(wish.session)
         self._following[wish.session] = subscription
-        self._reply(frame.get("id"), ok=True, **position(first))
+        self._reply(frame.get("id"), ok=True, **position(first), **_ignored(frame))
         return subscription.start(first)
 
     async def unsubscribe(self, frame: Frame) -> Frame:
@@ -155,7 +155,7 @@ class _Connection(Socket):
         assert self._caller is not None
         accepted = await self._hub.submit(self._caller, new.session, new, watched=True)
         if accepted.needs_presence and new.session not in self._following and self.is_open:
-            self._following[new.session] = Watch(self._hub.feeds, self._user, new.session)
+            self._following[new.session] = Watch(self._hub.feeds, accepted.conversation)
             for session in self._watched()[: -self._hub.config.max_active_runs]:
                 self._leave(session)
         return {"run": accepted.run}
@@ -180,7 +180,14 @@ class _Connection(Socket):
 
     async def answer(self, frame: Frame) -> Frame:
         answer = validate(requests.Answer, frame)
-        await runs.answer(self._hub.store, answer.run, self._user, answer.question, answer.value)
+        await runs.answer(
+            self._hub.store, answer.run, self._user, answer.question, answer.value, answer.error, answer.page
+        )
+        return {}
+
+    async def claim(self, frame: Frame) -> Frame:
+        claim = validate(requests.Claim, frame)
+        await runs.claim(self._hub.store, claim.run, self._user, claim.question, claim.by)
         return {}
 
     async def ping(self, frame: Frame) -> Frame:
@@ -215,18 +222,22 @@ class _Connection(Socket):
         self.close(code, code.name.lower().replace("_", " "))
 
 
-_OPS: dict[str, Callable[[_Connection, Frame], Awaitable[Frame | None]]] = {
-    op: getattr(_Connection, op)
-    for op in (
-        "hello",
-        "subscribe",
-        "unsubscribe",
-        "submit",
-        "steer",
-        "cancel",
-        "detach",
-        "seen",
-        "answer",
-        "ping",
-    )
+_OPS: dict[str, type[requests.Request]] = {
+    "hello": requests.Hello,
+    "subscribe": requests.Subscribe,
+    "unsubscribe": requests.AboutSession,
+    "submit": requests.Submit,
+    "steer": requests.Steer,
+    "cancel": requests.AboutRun,
+    "detach": requests.AboutRun,
+    "seen": requests.AboutRun,
+    "answer": requests.Answer,
+    "claim": requests.Claim,
+    "ping": requests.Request,
 }
+
+
+def _ignored(frame: Frame) -> dict[str, list[str]]:
+    return requests.ignored(
+        _OPS[frame["op"]], {name: it for name, it in frame.items() if name not in ("id", "op")}
+    )

@@ -8,6 +8,8 @@ import orjson
 from prometheus_client import Counter
 
 from afterword.core.errors import Refused
+from afterword.core.rules.privacy import as_read_by
+from afterword.core.rules.records import conversation_id
 from afterword.hub.live.feeds import Feeds
 from afterword.hub.live.outlet import Outlet
 from afterword.store.reading import Reading, take_snapshot
@@ -42,8 +44,11 @@ class Subscription:
         "_offered",
         "_outdated",
         "_outlet",
+        "_session",
         "_task",
+        "_user",
         "epoch",
+        "reader",
         "seq",
     )
 
@@ -55,7 +60,8 @@ class Subscription:
         self._offered: tuple[str, int] | None = None
         self._task: asyncio.Task[None] | None = None
         self.epoch, self.seq = "", 0
-        self._feed = feeds.follow(user, session, self)
+        self._user, self._session, self.reader = user, session, feeds.store.user_key(user)
+        self._feed = feeds.follow(self._own, self)
 
     async def prepare(self, epoch: str | None = None, after: int | None = None) -> LogPage | Reading:
         """Reads what the reader is owed, and sends nothing until `start`."""
@@ -78,6 +84,7 @@ class Subscription:
 
     def close(self) -> None:
         self._live = False
+        self._feeds.guests.pop(self, None)
         self._feeds.unfollow(self._feed, self)
         if self._task is not None:
             self._task.cancel()
@@ -100,6 +107,24 @@ class Subscription:
             self._live = False
             self._task = asyncio.create_task(self._catch_up())
 
+    def show_out(self) -> None:
+        """Its user is no longer a member, and has an empty conversation of that name again."""
+        self._follow(self._own)
+        self.epoch = ""
+        self.resync(is_outdated=True)
+
+    @property
+    def _own(self) -> str:
+        return conversation_id(self.reader, self._session)
+
+    def _follow(self, id: str) -> None:
+        self._feeds.unfollow(self._feed, self)
+        self._feed = self._feeds.follow(id, self)
+        self._feeds.guests.pop(self, None)
+        if id != self._own:
+            self._feeds.guests[self] = id, self._own
+            self._feeds.unchecked.add(id)
+
     async def _catch_up(self) -> None:
         while await self._outlet.drain():
             try:
@@ -112,11 +137,20 @@ class Subscription:
                 return
 
     async def _read(self) -> LogPage | Reading:
-        self._doubt, self._offered, feed = False, None, self._feed
-        page = None if self._outdated else LogPage(self.epoch, self.seq, feed.version, [])
-        with suppress(Refused):
-            page = await self._read_log() if self.epoch else None
-        return page or await take_snapshot(self._feeds.store, feed.user, feed.session)
+        """It begins on the user's own conversation. Only a snapshot can say that the name stands for another."""
+        while True:
+            self._doubt, self._offered, feed = False, None, self._feed
+            read: LogPage | Reading | None = (
+                None if self._outdated else LogPage(self.epoch, self.seq, feed.version, [])
+            )
+            with suppress(Refused):
+                read = await self._read_log() if self.epoch else None
+            read = read or await take_snapshot(self._feeds.store, self._user, self._session)
+            if isinstance(read, Reading) and read.conversation != self._feed.id:
+                self._follow(read.conversation)
+            if self._feed is feed:
+                return read
+            await self._feeds.confirm(self._feed)
 
     async def _read_log(self) -> LogPage | None:
         logs, id = self._feeds.logs, self._feed.id
@@ -126,7 +160,11 @@ class Subscription:
             self._outdated = True
             return None
         frames = await logs.frames_after(id, head, self.seq)
-        return None if frames is None else LogPage(head.epoch, head.seq, head.version, frames)
+        return (
+            None
+            if frames is None
+            else LogPage(head.epoch, head.seq, head.version, as_read_by(self.reader, frames))
+        )
 
     def _deliver(self, read: LogPage | Reading) -> bool:
         """True if the reader now has everything, and room for more."""

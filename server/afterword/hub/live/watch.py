@@ -5,16 +5,18 @@ from contextlib import closing, suppress
 
 from afterword.core.runs.run import RunObject
 from afterword.hub.live.feeds import Feeds
-from afterword.store.reading import read_run
+from afterword.store.reading import find_conversation, read_run
 
 _READ_AT_LEAST_EVERY = 5.0
 
 
 class Watch:
-    def __init__(self, feeds: Feeds, user: str, session: str) -> None:
+    reader = ""
+
+    def __init__(self, feeds: Feeds, conversation: str) -> None:
         self.maybe_ended = asyncio.Event()
         self._feeds = feeds
-        self.feed = feeds.follow(user, session, self)
+        self.feed = feeds.follow(conversation, self)
 
     def close(self) -> None:
         self._feeds.unfollow(self.feed, self)
@@ -31,7 +33,7 @@ async def wait_for_end(feeds: Feeds, user: str, run: RunObject, seconds: float) 
     """The run once it has ended, or as it stands after that many seconds."""
     loop = asyncio.get_running_loop()
     until = loop.time() + seconds
-    with closing(Watch(feeds, user, run["session"])) as watch:
+    with closing(Watch(feeds, await find_conversation(feeds.store, user, run["session"]))) as watch:
         await feeds.confirm(watch.feed)
         while True:
             watch.maybe_ended.clear()

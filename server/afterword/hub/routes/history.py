@@ -10,6 +10,7 @@ from aiohttp import web
 from pydantic import AfterValidator, AwareDatetime, Field, field_validator
 from typing_extensions import TypedDict
 
+from afterword.core.accounts import name_of
 from afterword.core.errors import Refused
 from afterword.core.limits import NAME_LENGTH
 from afterword.core.rules.accepting import PastRun
@@ -26,7 +27,7 @@ from afterword.store.reading import read_all, read_run
 from afterword.store.sessions import SessionEntry
 from afterword.store.store import Store
 
-_JSON_LINES = "application/x-ndjson"
+JSON_LINES = "application/x-ndjson"
 _LONGEST_COMMENT = 10_000
 _DAY = 86400
 routes = Routes()
@@ -108,22 +109,26 @@ async def import_runs(hub: Hub, caller: Caller, session: str, body: Import) -> I
     return {"runs": ids, "imported": imported}
 
 
-@routes("GET", "/v1/user/export", replies={200: _JSON_LINES})
+@routes("GET", "/v1/user/export", replies={200: JSON_LINES})
 async def export_user(request: web.Request, hub: Hub, caller: Caller) -> web.StreamResponse:
     """All that the other routes show of the user, as JSON lines."""
+    return await send_export(request, hub, lines_of_user(hub.store, caller.user))
+
+
+async def send_export(request: web.Request, hub: Hub, lines: AsyncIterator[bytes]) -> web.StreamResponse:
     headers = {
-        "Content-Type": _JSON_LINES,
+        "Content-Type": JSON_LINES,
         "Content-Disposition": 'attachment; filename="export.jsonl"',
         "Cache-Control": "no-store",
     }
-    return await send_stream(request, headers, _export(hub.store, caller.user), hub.config.stall_timeout)
+    return await send_stream(request, headers, lines, hub.config.stall_timeout)
 
 
-async def _export(store: Store, user: str) -> AsyncIterator[bytes]:
+async def lines_of_user(store: Store, user: str) -> AsyncIterator[bytes]:
     entries = await sessions.all_sessions(store, user)
     profile = await read_profile(store, user)
     about = {
-        "user": user,
+        "user": name_of(user),
         "contacts": profile.contacts,
         "preferences": profile.preferences.model_dump(),
         "devices": await list_devices(store, user),

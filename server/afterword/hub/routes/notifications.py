@@ -6,6 +6,7 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
+from afterword.core.accounts import tenant_of
 from afterword.core.notify.contacts import Contact, Contacts
 from afterword.core.notify.preferences import Preferences
 from afterword.core.runs.run import DeliveryState
@@ -19,6 +20,8 @@ from afterword.store.alarm import each
 from afterword.store.console import deliveries
 from afterword.store.console.deliveries import DeliveryPage
 from afterword.store.inbox import Inbox, read_inbox
+from afterword.store.roster import list_processes
+from afterword.store.tenants import read_limits
 
 routes = Routes()
 
@@ -90,10 +93,13 @@ async def get_contacts(hub: Hub, caller: Caller) -> dict[str, Contact]:
 
 
 @routes("PUT", "/v1/contacts", "backend")
-async def put_contacts(hub: Hub, caller: Caller, body: Contacts) -> dict[str, Contact]:
-    """Replaces the contacts."""
+async def put_contacts(hub: Hub, caller: Caller, body: Contacts) -> dict[str, Contact | list[str]]:
+    """Replaces the contacts. `ignored` names those whose channel no notifier has; they are kept for when one does."""
     await profiles.set_contacts(hub.store, caller.user, body.root)
-    return body.root
+    notifiers = [it["channels"] for it in await list_processes(hub.store) if it["role"] == "notifier"]
+    own = (await read_limits(hub.store, tenant))["channels"] if (tenant := tenant_of(caller.user)) else []
+    unknown = sorted(set(body.root).difference(own, *notifiers)) if notifiers else []
+    return {**body.root, "ignored": unknown} if unknown else {**body.root}
 
 
 @routes("GET", "/v1/admin/deliveries", "operator")

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
 from afterword.core.runs.run import RunObject
-from afterword.core.wire.requests import AnswerBody, NewRun, SteerBody
+from afterword.core.wire.requests import AnswerBody, ClaimBody, NewRun, SteerBody
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, json_response
 from afterword.hub.hub import Hub
@@ -133,5 +133,12 @@ async def seen(hub: Hub, caller: Caller, run: str) -> RunObject:
 @routes("POST", "/v1/runs/{run}/answer")
 async def answer(hub: Hub, caller: Caller, run: str, body: AnswerBody) -> RunObject:
     """Answers the run's question. The first answer wins."""
-    await runs.answer(hub.store, run, caller.user, body.question, body.value)
+    await runs.answer(hub.store, run, caller.user, body.question, body.value, body.error, body.page)
+    return await read_run(hub.store, run, caller.user)
+
+
+@routes("POST", "/v1/runs/{run}/claim")
+async def claim(hub: Hub, caller: Caller, run: str, body: ClaimBody) -> RunObject:
+    """Takes a browser tool's call for 10 seconds. `conflict` if another page has it."""
+    await runs.claim(hub.store, run, caller.user, body.question, body.by)
     return await read_run(hub.store, run, caller.user)

@@ -1,7 +1,7 @@
 """The routes for a user's sessions."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
@@ -12,7 +12,7 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.store import erasure, reading
-from afterword.store.sessions import SessionList, search_sessions
+from afterword.store.sessions import SessionList, read_conversation, search_sessions
 
 routes = Routes()
 
@@ -30,6 +30,10 @@ class RunPage(Page):
     before: Name | None = None
 
 
+class TitledSnapshot(Snapshot):
+    title: str
+
+
 class Done(TypedDict):
     ok: bool
 
@@ -44,11 +48,13 @@ async def list_sessions(hub: Hub, caller: Caller, query: SessionPage) -> Session
 
 
 @routes("GET", "/v1/sessions/{session}")
-async def get_session(hub: Hub, caller: Caller, session: str, query: RunPage) -> Snapshot:
-    """The snapshot. `before` takes a run's id, and pages back."""
-    return await reading.read_snapshot(
-        hub.store, caller.user, session, before=query.before, limit=query.limit
+async def get_session(hub: Hub, caller: Caller, session: str, query: RunPage) -> TitledSnapshot:
+    """The snapshot, with the session's title. `before` takes a run's id, and pages back."""
+    snapshot, conversation = await asyncio.gather(
+        reading.read_snapshot(hub.store, caller.user, session, before=query.before, limit=query.limit),
+        read_conversation(hub.store, caller.user, session),
     )
+    return cast(TitledSnapshot, {**snapshot, "title": conversation.title if conversation else ""})
 
 
 @routes("DELETE", "/v1/sessions/{session}")

@@ -9,6 +9,7 @@ import aiohttp
 import orjson
 from yarl import URL
 
+from afterword.core.accounts import name_of, tenant_of
 from afterword.core.errors import Refused
 from afterword.core.wire.jobs import Receipt
 from afterword.core.wire.requests import Submit
@@ -55,7 +56,8 @@ class HubLink:
 async def open_hub_link(url: str, api_key: str, user: str) -> AsyncIterator[HubLink]:
     headers = {
         "Authorization": f"Bearer {api_key}",
-        "Afterword-User": quote(user, safe=""),
+        "Afterword-User": quote(name_of(user), safe=""),
+        "Afterword-Tenant": quote(tenant_of(user) or "", safe=""),
         "Content-Type": "application/json",
     }
     # Well within the default lease, so that one request into a dead connection doesn't lose the job.

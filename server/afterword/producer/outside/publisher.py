@@ -12,6 +12,7 @@ from threading import Thread
 from types import TracebackType
 from typing import Any
 
+from afterword.core.accounts import account, check_tenant
 from afterword.core.config import Config
 from afterword.core.errors import Refused, SetupError
 from afterword.core.runs.run import EndState, Format, State
@@ -82,6 +83,7 @@ class Publisher:
         input: Any = None,
         locale: str | None = None,
         format: Format = "markdown",
+        tenant: str | None = None,
     ) -> "JobBlock":
         """For `with` or `async with`. Leaving the block ends the run; an exception ends it as `failed`.
 
@@ -94,7 +96,9 @@ class Publisher:
         # Always a key, so that opening can be repeated.
         fields |= {"key": secrets.token_hex(16) if key is None else key, "deadline": deadline}
         new = validate(Submit, {**fields, "external": True, "format": format})
-        return JobBlock(self._link_for(user), new, self._config, self._patience)
+        return JobBlock(
+            self._link_for(account(user, tenant and check_tenant(tenant))), new, self._config, self._patience
+        )
 
     def _link_for(self, user: str) -> _OpenLink:
         if self._through_hub:

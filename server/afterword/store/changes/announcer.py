@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import orjson
 import structlog
 from prometheus_client import Counter as Metric
 
@@ -59,9 +60,9 @@ class Announcer:
 
     def _tell(self, transaction: Transaction, scopes: list[Scope]) -> None:
         for scope in scopes:
-            for frame in scope.user_frames:
+            for user, frame in scope.user_frames:
                 if self._logs:
-                    self._logs.tell_user(scope.user.key, frame)
+                    self._logs.tell_user(user, orjson.dumps(frame))
         for topic, text in transaction.hints:
             self._hints.send(topic, text)
 

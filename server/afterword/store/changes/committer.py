@@ -2,9 +2,10 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import structlog
@@ -15,7 +16,7 @@ from afterword.core.rules.records import Conversation
 from afterword.core.text.texts import Texts
 from afterword.db.database import Connection, Database
 from afterword.store.changes.scope import Durations, Scope
-from afterword.store.changes.transaction import Transaction, Wants
+from afterword.store.changes.transaction import NeedsLocks, Transaction, Wants
 
 HAS_WEBHOOK = "webhook"
 """Notifiers keep this setting, for the processes that don't have AFTERWORD_WEBHOOK_URL."""
@@ -40,8 +41,11 @@ class Command:
     name: str | None = None
     """The user's, if the change stores something of theirs."""
     timeout: float | None = None
+    locks: Sequence[str] = ()
+    """Those that the step is known to need besides."""
 
 
+_Decided = tuple[Transaction, list[Scope], list[Any]]
 _Waiting = tuple[Command, asyncio.Future[Any]]
 
 
@@ -92,11 +96,8 @@ class Committer:
 
     async def _carry_out(self, batch: list[_Waiting]) -> None:
         commands = [command for command, _ in batch]
-        locks, timeout = {int(it.user[:15], 16) for it in commands}, max(it.timeout or 0 for it in commands)
         try:
-            transaction, scopes, results = await self._database.write(
-                lambda connection: self._decide(connection, commands), locks, timeout
-            )
+            transaction, scopes, results = await self._transact(commands)
             self._announce(transaction, scopes)
         except Refused as refusal:  # those behind it would only wait as long again
             batch, self._waiting = [*batch, *self._waiting], []
@@ -112,11 +113,21 @@ class Committer:
             if not done.done():
                 done.set_exception(result) if isinstance(result, Refused) else done.set_result(result)
 
-    async def _decide(
-        self, connection: Connection, commands: list[Command]
-    ) -> tuple[Transaction, list[Scope], list[Any]]:
-        transaction = Transaction(connection, self._config, self._now())
-        common = Wants(users=[it.user for it in commands], settings=[HAS_WEBHOOK])
+    async def _transact(self, commands: list[Command]) -> _Decided:
+        held, timeout = (
+            {key for it in commands for key in (it.user, *it.locks)},
+            max(it.timeout or 0 for it in commands),
+        )
+        while True:
+            try:
+                locks = {int(key[:15], 16) for key in held}
+                return await self._database.write(partial(self._decide, commands, held), locks, timeout)
+            except NeedsLocks as more:
+                held |= more.keys
+
+    async def _decide(self, commands: list[Command], held: set[str], connection: Connection) -> _Decided:
+        transaction = Transaction(connection, self._config, self._now(), held)
+        common = Wants(users=list(held), settings=[HAS_WEBHOOK])
         await transaction.load(common, *(it.wants for it in commands))
         scopes, results = list[Scope](), list[Any]()
         for command in commands:
@@ -138,22 +149,22 @@ class Committer:
         return transaction, scopes, results
 
     def _scope(self, transaction: Transaction, command: Command) -> Scope:
-        wants, id = command.wants, ""
+        wants, id, known = command.wants, "", transaction.conversations
         if command.session:
-            id = wants.conversations[0]
-            transaction.conversations.setdefault(
-                id, Conversation(id=id, user=command.user, session=command.session)
+            own = Conversation(id=wants.conversations[0], user=command.user, session=command.session)
+            shared = (
+                it for it in known.values() if command.user in it.members and it.session == command.session
             )
-        elif (
-            run := transaction.runs.get(wants.runs[0]) if wants.runs else None
-        ) and run.user == command.user:
+            id = (next(shared, None) or known.setdefault(own.id, own)).id
+        elif run := transaction.runs.get(wants.runs[0]) if wants.runs else None:
             id = "" if run.erased else run.conversation
         return Scope(
             now=transaction.now,
             config=self._config,
             texts=self._texts,
             user=transaction.user(command.user),
-            conversation=transaction.conversations.get(id) or Conversation(id="", user="", session=""),
+            users=transaction.users,
+            conversation=known.get(id) or Conversation(id="", user="", session=""),
             runs=transaction.runs_of[id],
             has_webhook=bool(self._config.webhook_url or transaction.settings.get(HAS_WEBHOOK)),
             transaction=transaction,

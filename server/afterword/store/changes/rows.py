@@ -7,17 +7,18 @@ import orjson
 
 from afterword.core.accounts import split
 from afterword.core.config import Config
+from afterword.core.rules import usage
 from afterword.core.rules.draft import Draft
 from afterword.core.rules.outbox import queue_of
-from afterword.core.rules.records import Conversation, Run, User, standing_of
+from afterword.core.rules.records import Conversation, Run, Tenant, User, conversation_id, standing_of
 from afterword.core.rules.timers import timers
 from afterword.core.runs.events import Event
 from afterword.core.runs.parts import text_of
 from afterword.core.runs.run import RunObject
 from afterword.core.text.search import plain, searchable
-from afterword.db.tables import Values, storable
+from afterword.db.tables import TABLES, Values, storable
 
-Record = TypeVar("Record", Run, User, Conversation)
+Record = TypeVar("Record", Run, User, Conversation, Tenant)
 
 
 def json_text(value: Any) -> str:
@@ -34,6 +35,10 @@ def load_user(json: str) -> User:
 
 def load_conversation(json: str) -> Conversation:
     return _load(Conversation, json)
+
+
+def load_tenant(json: str) -> Tenant:
+    return _load(Tenant, json)
 
 
 def load_draft(json: str | None) -> Draft:
@@ -66,6 +71,7 @@ def conversation_row(conversation: Conversation) -> Values:
     return {
         "id": conversation.id,
         "user_key": conversation.user,
+        "tenant": conversation.tenant,
         "session": storable(conversation.session),
         "updated_at": conversation.updated_at,
         "version": conversation.version,
@@ -82,6 +88,7 @@ def run_row(run: Run, config: Config) -> Values:
     return {
         "id": run.id,
         "user_key": run.user,
+        "tenant": run.tenant,
         "conversation": None if run.erased else run.conversation,
         "position": run.position,
         "parent": run.parent,
@@ -95,11 +102,12 @@ def run_row(run: Run, config: Config) -> Values:
         "rating": run.feedback and run.feedback["rating"],
         "bytes": run.bytes,
         "unread": int(run.inbox_position is not None and not run.seen),
-        "submit_key": run.key and run.conversation + run.key,
+        "submit_key": run.key and conversation_id(run.user, run.session) + run.key,
         "unended_in": run.conversation if is_unended else None,
         "unended_since": run.created_at if is_unended else None,
         "ready_at": run.ready_at,
         "process": lease["process"] if lease and is_held else None,
+        "is_working": 0 if not (lease and is_held) or run.asks_user else 2 if "resting" in lease else 1,
         "standing": lease and standing_of(lease["token"], run.question and run.question["question"]),
         "wake_at": min(timers(run, config).values(), default=None),
         "hook_at": min(run.hooks.values(), default=None),
@@ -121,6 +129,7 @@ def delivery_row(run: Run, name: str, user: str | None) -> Values:
         "run": run.id,
         "name": name,
         "user_key": run.user,
+        "tenant": run.tenant,
         "queue": queue_of(delivery),
         "due_at": delivery["due_at"] if delivery["state"] == "pending" else None,
         "state": delivery["state"],
@@ -130,6 +139,20 @@ def delivery_row(run: Run, name: str, user: str | None) -> Values:
         ),
         "json": json_text({**shown, "at": delivery["changed_at"]}),
     }
+
+
+def usage_rows(run: Run, before: Run | None) -> list[Values]:
+    return [
+        {
+            "user_key": run.user,
+            "day": usage.day_of(run.created_at),
+            "agent": storable(run.agent),
+            "model": storable(model),
+            "tenant": run.tenant,
+            **{column: sums[column] for column in TABLES["usage"].sums},
+        }
+        for model, sums in usage.added(run, before).items()
+    ]
 
 
 def draft_row(run: RunObject, draft: Draft) -> Values:

@@ -10,7 +10,8 @@ import orjson
 from afterword.core.rules import accepting, ending, quota
 from afterword.core.rules.change import Change
 from afterword.core.rules.draft import Draft
-from afterword.core.rules.records import Conversation, Run
+from afterword.core.rules.privacy import PERSONAL
+from afterword.core.rules.records import Conversation, Run, User
 from afterword.core.runs.events import Event
 from afterword.db.database import Row
 from afterword.db.tables import storable
@@ -22,7 +23,7 @@ WAITING_QUESTIONS = """
 SELECT record FROM afterword_run WHERE user_key = $1 AND asked_at IS NOT NULL ORDER BY asked_at LIMIT 100
 """
 
-_KEPT_IN_THE_RECORD = ("run.seen", "run.feedback", "delivery")
+_NOT_STORED = (*PERSONAL, "signal")
 _DURATIONS, _DURATIONS_FOR, _DURATIONS_SINCE = 50, 5.0, 30 * 86400
 # Events are folded once they outweigh the draft, so saving and reading both cost no more than a run's size.
 _FOLD_AFTER_BYTES, _ROW_BYTES = 64 * 1024, 200
@@ -40,7 +41,6 @@ class Scope(Change):
     committed: Committed | None = None
     announced: "asyncio.Future[str | None] | None" = None
     """After the commit: the log's epoch, once that has the change."""
-    user_frames: list[bytes] = field(default_factory=list)
     closed: dict[str, Run] = field(default_factory=dict)
 
     async def fetch(self, sql: str, *arguments: Any) -> list[Row]:
@@ -59,13 +59,21 @@ class Scope(Change):
         return [(scopes["" if run.erased else run.conversation], run) for run in found]
 
     def on(self, conversation: Conversation) -> "Scope":
-        shared = ("now", "config", "texts", "user", "has_webhook", "transaction", "known_durations")
+        shared = ("now", "config", "texts", "user", "users", "has_webhook", "transaction", "known_durations")
         runs = self.transaction.runs_of[conversation.id]
         return Scope(**{name: getattr(self, name) for name in shared}, conversation=conversation, runs=runs)
 
-    def enrol(self, name: str) -> None:
-        """Something of this user's is being stored."""
-        self.user.name, self.user.link_key = name, self.user.link_key or secrets.token_urlsafe(16)
+    def enrol(self, name: str, user: User | None = None) -> None:
+        """Something of this user's is being stored. By default, they are who acts."""
+        user = user or self.user
+        user.name, user.link_key = name, user.link_key or secrets.token_urlsafe(16)
+
+    async def billing_request(self, run: Run) -> bytes:
+        """What `on_end` and webhooks still need of a request once its author's words are erased."""
+        request = orjson.loads(await self.transaction.item(run.id, "request") or "{}")
+        return orjson.dumps(
+            {"user": request.get("user") or self.author(run).name, "context": request.get("context")}
+        )
 
     async def learn_durations(self, agent: str) -> None:
         """For `expected_at`. Once an agent has a full sample, one more run changes little."""
@@ -124,16 +132,33 @@ class Scope(Change):
             self._tidy(run)
         if self.events or self.changes_writers or self.relies_on:
             await self._take_version()
-        self.user_frames = [orjson.dumps(frame) for frame in self.inbox_frames]
-        if self.changes_questions:
-            self.user.questions_version = max(self.user.questions_version + 1, int(self.now * 1000))
-            waiting = await self.fetch(WAITING_QUESTIONS, self.user.key)
-            self.user_frames.append(orjson.dumps(questions_frame(waiting, self.user.questions_version)))
+        people = (
+            {self.user.key, self.conversation.user, *self.conversation.members}
+            if self.changes_questions
+            else ()
+        )
+        for user in [self.users[key] for key in people if key in self.users]:
+            user.questions_version = max(user.questions_version + 1, int(self.now * 1000))
+            waiting = await self.fetch(WAITING_QUESTIONS, user.key)
+            self.user_frames.append((user.key, questions_frame(waiting, user.questions_version)))
 
     async def _forward(self, run: Run, unread: range) -> None:
-        names = ["request", *(f"message:{number}" for number in unread)]
-        request, *inputs = [orjson.loads(await self.transaction.item(run.id, name) or "{}") for name in names]
-        accepting.forward(self, run, inputs, request, await self.parents_since(run))
+        """Each person's messages start a run of their own, so that nobody's words work under another's claims."""
+
+        async def item(name: str) -> Any:
+            return orjson.loads(await self.transaction.item(run.id, name) or "{}")
+
+        by_sender = dict[str, list[Any]]()
+        for number in unread:
+            by_sender.setdefault(run.senders.get(str(number), run.user), []).append(
+                await item(f"message:{number}")
+            )
+        for key, inputs in by_sender.items():
+            if self.conversation.role_of(key):
+                request = await item("request" if key == run.user else f"message:from {key}")
+                accepting.forward(
+                    self, run, inputs, request, await self.parents_since(run), self.transaction.user(key)
+                )
 
     def _store_items(self) -> None:
         for (run, name), json in self.items.items():
@@ -165,7 +190,7 @@ class Scope(Change):
         previous = conversation.version
         version = conversation.version = max(previous + 1, int(self.now * 1000))
         for event in self.events:
-            if event["run"] not in self.closed and event["type"] not in (*_KEPT_IN_THE_RECORD, "signal"):
+            if event["run"] not in self.closed and event["type"] not in _NOT_STORED:
                 by_run.setdefault(event["run"], []).append(event)
         for id, events in by_run.items():
             self.keep_events(self.runs[id], version, 0, events)

@@ -1,7 +1,7 @@
 """The records that one transaction has loaded, and what it will store. Several changes may share it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ import orjson
 
 from afterword.core.config import Config
 from afterword.core.rules.draft import Draft
-from afterword.core.rules.records import Conversation, Run, User
+from afterword.core.rules.records import Conversation, Run, Tenant, User
 from afterword.db.database import Connection, Row
 from afterword.db.tables import Key, Values, Writes
 from afterword.store.changes import rows
@@ -20,6 +20,7 @@ LOOK_EVERY = 2.0
 _LOAD = """
 WITH wanted AS (
     SELECT id FROM afterword_conversation WHERE id = ANY($2)
+    UNION SELECT conversation FROM afterword_member WHERE id = ANY($2)
     UNION SELECT conversation FROM afterword_run WHERE id = ANY($3)
 )
 SELECT 'user', key, 0, 0, record FROM afterword_user WHERE key = ANY($1)
@@ -31,6 +32,7 @@ UNION ALL SELECT 'setting', name, 0, 0, value FROM afterword_setting WHERE name 
 UNION ALL SELECT 'item', run, 0, 0, json FROM afterword_item WHERE run = ANY($6) AND kind = 'request'
 UNION ALL SELECT 'draft', run, 0, 0, json FROM afterword_draft WHERE run = ANY($7)
 UNION ALL SELECT 'event', run, version, batch, json FROM afterword_event WHERE run = ANY($7)
+UNION ALL SELECT 'tenant', name, 0, 0, record FROM afterword_tenant WHERE name = ANY($8)
 """
 
 
@@ -46,11 +48,21 @@ class Wants:
     settings: list[str] = field(default_factory=list)
     requests: list[str] = field(default_factory=list)
     drafts: list[str] = field(default_factory=list)
+    tenants: list[str] = field(default_factory=list)
+
+
+class NeedsLocks(Exception):
+    """Locks are taken all at once and in order, so the transaction begins again with these too."""
+
+    def __init__(self, keys: set[str]) -> None:
+        self.keys = keys
 
 
 class Transaction:
-    def __init__(self, connection: Connection, config: Config, now: float) -> None:
-        self.connection, self.config, self.now = connection, config, now
+    def __init__(self, connection: Connection, config: Config, now: float, held: set[str]) -> None:
+        """`held` are the keys that it has locked."""
+        self.connection, self.config, self.now, self.held = connection, config, now, held
+        self.tenants: dict[str, Tenant] = {}
         self.writes = Writes()
         self.users: dict[str, User] = {}
         self.conversations: dict[str, Conversation] = {}
@@ -65,13 +77,16 @@ class Transaction:
         self._children: dict[tuple[str, str], dict[Key, str]] = {}
 
     async def load(self, *wants: Wants) -> None:
-        """What is loaded already stays as it is."""
+        """What is loaded already stays as it is. A conversation needs its owner's lock, and a run its author's."""
+        people = set[str]()
         lists = {name: [it for each in wants for it in getattr(each, name)] for name in vars(wants[0])}
         self._children |= {("item", run): {} for run in lists["requests"]}
         self._children |= {(table, run): {} for run in lists["drafts"] for table in ("draft", "event")}
         for kind, key, version, batch, json in await self.connection.fetch(_LOAD, *lists.values()):
             if kind == "setting":
                 self.settings[key] = json
+            elif kind == "tenant":
+                self.tenants[key] = rows.load_tenant(json)
             elif kind in ("item", "draft", "event"):
                 rest = {"item": ("request", ""), "draft": (), "event": (version, batch)}[kind]
                 self._children[kind, key][key, *rest] = json
@@ -81,11 +96,20 @@ class Transaction:
                     self.users[key] = rows.load_user(json)
                 elif kind == "conversation":
                     self.conversations[key] = rows.load_conversation(json)
+                    people.add(self.conversations[key].user)
                 else:
-                    self.add(rows.load_run(json))
+                    self.add(run := rows.load_run(json))
+                    people.add(run.user)
+        self.tenants |= {name: Tenant(name=name) for name in lists["tenants"] if name not in self.tenants}
+        self.need(people)
+
+    def need(self, keys: Iterable[str]) -> None:
+        if missing := set(keys) - self.held:
+            raise NeedsLocks(missing)
 
     def user(self, key: str) -> User:
         if key not in self.users:
+            self.need([key])
             self.users[key] = User(key=key)
             self._stored[key] = rows.json_text(self.users[key])
         return self.users[key]
@@ -103,8 +127,10 @@ class Transaction:
 
     def remove(self, run: Run) -> None:
         del self.runs_of["" if run.erased else run.conversation][run.id]
-        for table in ("run", "draft", "event", "journal", "item", "delivery"):
+        for table in ("run", "draft", "event", "journal", "item", "delivery", "guest"):
             self.writes.delete(table, run.id)
+        for sums in rows.usage_rows(run, rows.load_run(json) if (json := self._stored.get(run.id)) else None):
+            self.writes.put("usage", **sums)
         self._stored[run.id] = ""
 
     async def fetch(self, sql: str, *arguments: Any) -> Sequence[Row]:
@@ -154,6 +180,10 @@ class Transaction:
     def _store_run(self, run: Run, before: Run | None) -> None:
         self.writes.put("run", **(row := rows.run_row(run, self.config)))
         self._hint(run, row, rows.run_row(before, self.config) if before else defaultdict(lambda: None))
+        for sums in rows.usage_rows(run, before):
+            self.writes.put("usage", **sums)
+        for guest in set(run.guests).difference(before.guests if before else ()):
+            self.writes.put("guest", run=run.id, user_key=guest)
         earlier = before.deliveries if before else {}
         for name in earlier.keys() - run.deliveries.keys():
             self.writes.delete("delivery", run.id, name)
@@ -175,7 +205,8 @@ class Transaction:
         for kind, column in (("start", "ready_at"), ("hooks", "hook_at")):
             if is_sooner(column, self.now):
                 self.hints[
-                    "work", orjson.dumps([kind, run.agent, run.id, run.user, row[column]]).decode()
+                    "work",
+                    orjson.dumps([kind, run.agent, run.id, run.user, row[column], run.tenant]).decode(),
                 ] = None
         if is_sooner("wake_at", self.now + LOOK_EVERY):
             self.hints["timers", repr(row["wake_at"])] = None
@@ -183,6 +214,7 @@ class Transaction:
             self.hints["notices", repr(row["notice_at"])] = None
         if row["cancel_after"] is not None and before["cancel_after"] is None:
             self.hints["presence", ""] = None
-        is_revoked, has_closed = run.lease and not row["process"], before["asked_at"] and not row["asked_at"]
+        is_revoked = run.lease and not row["process"]
+        has_closed = run.lease and not run.question and before["standing"] != row["standing"]
         if before["process"] and (is_revoked or has_closed):
             self.hints[f"worker:{before['process']}", run.id] = None

@@ -60,7 +60,9 @@ async def attempt_run(worker: Worker, agent: Agent, job: Job, places: Places) ->
     """How this attempt ended the run, if it did."""
     worker.writers.tokens.add(token := secrets.token_hex(6))
     try:
-        if (begun := await patiently(partial(begin, worker.store, job, token))) is None:
+        if (
+            begun := await patiently(partial(begin, worker.store, job, token, agent.spec.concurrency))
+        ) is None:
             return None
         start, name = begun[0], agent.spec.name
         if worker.is_deployed:

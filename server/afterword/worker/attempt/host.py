@@ -26,6 +26,8 @@ from afterword.worker.places import Places
 
 T = TypeVar("T")
 
+_ASKS_FOR_ROOM_EVERY = 0.25
+
 
 class Reply(NamedTuple):
     answered: bool
@@ -53,7 +55,7 @@ class Host(Confirmer):
         self.sink: Sink = writer
         self.files = RunFiles(store, start.user, start.run)
         self._start, self._writer, self._places = start, writer, places
-        self._held = store, writer.hold
+        self._held, self._is_resting = (store, writer.hold), False
 
     async def flush(self) -> None:
         await self._writer.flush()
@@ -79,7 +81,7 @@ class Host(Confirmer):
 
     async def history(self, limit: int | None) -> list[RunObject]:
         it = self._start
-        return await patiently(partial(read_history, self._store, it.user, it.session, it.run, limit))
+        return await patiently(partial(read_history, self._store, it.user, it.run, limit))
 
     async def save(self, name: str, json: bytes, covers: list[str]) -> None:
         await self._fenced(partial(journal.save_state, *self._held, name, json, covers))
@@ -93,11 +95,14 @@ class Host(Confirmer):
     async def ask(self, asked: Asked, timeout: float, by_link: bool) -> None:
         """Opens the question, unless an earlier attempt has."""
         await self.flush()
-        await self._fenced(partial(journal.ask, *self._held, asked, timeout, by_link))
+        self._is_resting = await self._fenced(partial(journal.ask, *self._held, asked, timeout, by_link))
 
     async def wait_for_answer(self, asked: Asked, will_park: bool) -> Reply:
         with self._places.vacated():
             answer = await self._writer.wait_for_answer(asked.question)
+            while self._is_resting and not await self._fenced(partial(journal.resume, *self._held)):
+                await asyncio.sleep(_ASKS_FOR_ROOM_EVERY)
+                answer = answer._replace(remaining=answer.remaining - _ASKS_FOR_ROOM_EVERY)
         return Reply(answer.json is not None, orjson.loads(answer.json or "null"), answer.remaining)
 
     async def withdraw(self, question: str) -> None:

@@ -72,7 +72,7 @@ class ModelCalls:
                 backoff = min(2 * backoff, _LONGEST_PAUSE)
         finally:
             if self._waiting == {request}:
-                self._tell("still_working")
+                self.tell("still_working")
             self._waiting.discard(request)
 
     @property
@@ -84,11 +84,11 @@ class ModelCalls:
     async def _wait(self, seconds: float) -> None:
         """Says so now and then, since a run that is silent for long shows a reassurance instead."""
         while seconds > 0:
-            self._tell("model_waiting")
+            self.tell("model_waiting")
             await asyncio.sleep(min(seconds, _LONGEST_PAUSE))
             seconds -= _LONGEST_PAUSE
 
-    def _tell(self, code: str) -> None:
+    def tell(self, code: str) -> None:
         self._attempt.output.emit(
             {"type": "progress", "message": self._text(code), "code": code, "auto": True}
         )
