@@ -11,11 +11,19 @@ import pytest
 from afterword.core.errors import Refused
 from afterword.core.rules.profiles import Route
 from afterword.store import erasure, outbox, profiles
+from afterword.store.backlog import Backlog
 from afterword.store.console import deliveries
 from tests.harness.clocked import set_time
 from tests.harness.databases import new_database
 from tests.harness.processes import until
 from tests.notify.desk import open_desk, settings
+
+
+async def plan(desk, *routes):
+    """Gives what is then due on the first route."""
+    await outbox.plan(desk.store, lambda _: asyncio.sleep(0, routes))
+    await (backlog := Backlog(desk.store, "deliveries", routes[0].queue)).search()
+    return [backlog.queue.take() for _ in range(len(backlog.queue))]
 
 
 async def test_two_notifiers_send_one_message_on_each_channel(desk, smtp, slack):
@@ -109,8 +117,7 @@ async def test_records_are_paged_searched_and_resent_together(desk):
         for _ in range(3):
             await desk.result(user=user)
     set_time(desk.store, desk.store.now())  # so that pages end among equal times
-    await outbox.plan(desk.store, routes)
-    for due in await outbox.upcoming(desk.store, routes[0], 100):
+    for due in await plan(desk, *routes):
         claim = await outbox.claim(desk.store, routes[0], due, [])
         await outbox.record(desk.store, claim, "failed", "SMTP 535: Wrong password", 0, [])
 
@@ -186,7 +193,7 @@ async def test_a_send_that_outlasts_an_outage_of_the_database_is_not_taken_over(
 async def test_a_damaged_run_holds_up_no_other_message(desk, smtp):
     await desk.reach_by("email")
     damaged = await desk.result(session="damaged")
-    await outbox.plan(desk.store, [Route("email", "address")])
+    await plan(desk, Route("email", "address"))
     desk.stack.sql(f"UPDATE afterword_run SET record = 'not JSON' WHERE id = '{damaged}'")
     desk.start_notifier()
     await desk.becomes(await desk.result(), email="sent")
@@ -198,8 +205,7 @@ async def test_a_notifier_that_lost_its_lease_can_only_report_success(desk):
     await desk.reach_by("email")
     run = await desk.result()
     route = Route("email", "address")
-    await outbox.plan(desk.store, [route])
-    [due] = await outbox.upcoming(desk.store, route, 1)
+    [due] = await plan(desk, route)
 
     async def claim():
         return await outbox.claim(desk.store, route, due, [])

@@ -45,7 +45,7 @@ async def test_every_ending_is_told_once_whatever_the_user_has_seen_or_chosen(de
     for run in (completed, canceled):
         [attempt], stored = receiver.tries(run), await desk.read(run)
         assert attempt.payload["type"] == "run.ended"
-        assert attempt.payload["data"] == {**stored, "user": desk.user, "context": None}
+        assert attempt.payload["data"] == {**stored, "user": desk.user, "tenant": None, "context": None}
         assert datetime.fromisoformat(attempt.payload["timestamp"]).timestamp() == pytest.approx(
             stored["ended_at"], abs=0.002
         )

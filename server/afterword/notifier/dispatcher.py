@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import random
+import time
 import traceback
 from contextlib import suppress
 
@@ -17,14 +18,17 @@ from afterword.notifier.channels.outcome import Outcome
 from afterword.notifier.senders import Sender
 from afterword.store import outbox
 from afterword.store.alarm import Alarm, guarded
-from afterword.store.outbox import Claim, Due
+from afterword.store.backlog import Backlog, Waiting
+from afterword.store.outbox import Claim
 from afterword.store.roster import reachable_since
 from afterword.store.store import Store, patiently
 
 SENDS = Counter("afterword_notifications", "Attempts to send a message.", ["channel", "kind", "outcome"])
 SEND_TIME = Histogram("afterword_notification_send_seconds", "How long one attempt took.", ["channel"])
+OF_TENANTS = "~tenants"
+"""The label of all tenants' own channels, whose names have no bound."""
 LONGEST_BACKOFF = 600.0
-_LOOKED_AT = 64
+_SEARCH_EVERY = 0.1
 _CATCH_UP_TIME = 1.0
 log = structlog.get_logger()
 
@@ -36,41 +40,48 @@ class Dispatcher:
         self._sender = sender
         self._store = store
         self._config = store.config
+        self._label = OF_TENANTS if sender.route.tenant else sender.name
         self._pauses = Pauses(store.redis)
         self._busy: set[tuple[str, str]] = set()
+        self._backlog = Backlog(store, "deliveries", sender.route.queue)
         self._alarm = Alarm(store)
         self._has_room = asyncio.Event()
-        self._stopping = False
+        self.is_stopping = False
         self._first_heard_at = store.heard_since
 
     def stop(self) -> None:
-        self._stopping = True
+        self.is_stopping = True
         self._alarm.set()
         self._has_room.set()
 
     async def run(self) -> None:
-        """Starts sends, the longest due first, until `stop`. Those under way go on in `sending`."""
-        topic = f"deliveries:{self._sender.route.name}"
+        """Starts sends, fairly among tenants and users, until `stop`. Those under way go on in `sending`."""
+        topic = f"deliveries:{self._sender.route.queue}"
         with self._store.hints.listening(topic, lambda at: self._alarm.set(float(at or 0))):
-            while not self._stopping:
+            while not self.is_stopping:
                 await guarded(self._start_due)
                 await self._alarm.ring()
 
     async def _start_due(self) -> None:
-        for due in await outbox.upcoming(self._store, self._sender.route, _LOOKED_AT + len(self._busy)):
-            if (due.run, due.name) in self._busy:
-                continue
-            if (
-                at := max(due.at, self._caught_up_at())
-            ) > self._store.now() or not await self._wait_for_room():
-                self._alarm.set(at)
-                return
+        store, queue = self._store, self._backlog.queue
+        if (at := self._caught_up_at()) > store.now() or not await self._wait_for_room():
+            return self._alarm.set(at)
+        searched_at = store.now()
+        await self._backlog.search()
+        look_again_at = time.monotonic() + _SEARCH_EVERY
+        while queue and await self._wait_for_room():
+            if time.monotonic() > look_again_at:  # a newcomer may be waiting by now
+                return self._alarm.set()
+            due, sending = queue.take(), None
             try:
-                await self._start(due)
-                self._alarm.set()
+                sending = None if (due.run, due.name) in self._busy else await self._start(due)
             except Refused as refusal:  # one that the store can't handle must not hold up the rest
                 if refusal.code == "unavailable":
                     raise
+            finally:
+                if sending is None:
+                    queue.release(due.account)
+        return self._alarm.set(await outbox.next_due(store, self._sender.route, searched_at))
 
     def _caught_up_at(self) -> float:
         """After an outage of the database, the other notifiers get to renew their leases before any is taken over."""
@@ -78,7 +89,7 @@ class Dispatcher:
         return 0 if since == self._first_heard_at else min(since, self._store.now()) + _CATCH_UP_TIME
 
     async def _wait_for_room(self) -> bool:
-        while not self._stopping:
+        while not self.is_stopping:
             if len(self.sending) >= self._config.notify_concurrency:
                 self._has_room.clear()
                 await self._has_room.wait()
@@ -88,10 +99,10 @@ class Dispatcher:
                 return True
         return False
 
-    async def _start(self, due: Due) -> None:
+    async def _start(self, due: Waiting) -> asyncio.Task[None] | None:
         store, sender = self._store, self._sender
         if (claim := await outbox.claim(store, sender.route, due, self._busy)) is None:
-            return
+            return None
         if not await self._pauses.begin(self._address(claim), sender.address_interval):
             await outbox.put_back(store, claim, claim.now + await self._pauses.left(self._address(claim)))
         elif not await self._pauses.begin(sender.identity, sender.interval):
@@ -99,9 +110,12 @@ class Dispatcher:
         else:
             self._busy.update(claim.names)
             self.sending.add(task := asyncio.create_task(self._deliver(claim)))
-            task.add_done_callback(lambda _: self._release(task, claim))
+            task.add_done_callback(lambda _: self._release(task, claim, due))
+            return task
+        return None
 
-    def _release(self, task: asyncio.Task[None], claim: Claim) -> None:
+    def _release(self, task: asyncio.Task[None], claim: Claim, due: Waiting) -> None:
+        self._backlog.queue.release(due.account)
         self._busy.difference_update(claim.names)
         self.sending.discard(task)
         self._has_room.set()
@@ -129,7 +143,7 @@ class Dispatcher:
     async def _attempt(self, claim: Claim) -> Outcome | None:
         """None if a run can't be read now, or is erased: the lease runs out, and it is looked at again."""
         try:
-            with SEND_TIME.labels(self._sender.name).time():
+            with SEND_TIME.labels(self._label).time():
                 return await self._sender.send(claim)
         except Refused:
             return None
@@ -154,7 +168,7 @@ class Dispatcher:
         await patiently(
             lambda: outbox.record(self._store, claim, state, reason, retry_after, outcome.reached)
         )
-        SENDS.labels(self._sender.name, claim.kind, "retry" if state == "pending" else state).inc()
+        SENDS.labels(self._label, claim.kind, "retry" if state == "pending" else state).inc()
         for run in claim.runs:
             facts = {"run": run, "channel": self._sender.name, "kind": claim.kind}
             if state == "sent":

@@ -3,9 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
+from afterword.core.accounts import tenant_of
 from afterword.core.rules.profiles import why_unreachable
 from afterword.notifier.channels.channel import Channel
-from afterword.notifier.channels.configured import all_channels, open_http
+from afterword.notifier.channels.configured import Channels, open_http
 from afterword.notifier.message import Composer
 from afterword.store.profiles import Profile, read_user
 from afterword.store.store import Store
@@ -41,7 +42,7 @@ async def try_channels(store: Store, user: str) -> list[Report]:
         return Report(name, "sent", remark or "")
 
     async with open_http(config) as http:
-        channels = all_channels(store, http)
+        channels = await Channels(store, http).of(tenant_of(user))
         reports = await asyncio.gather(*map(attempt, channels.values()))
     unset = [name for name in profile.contacts if name not in channels]
     return [

@@ -1,34 +1,38 @@
 """A notifier's side of deliveries: planning them, leasing them, and recording their fate."""
 
+import math
 import secrets
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from afterword.core.errors import Refused
 from afterword.core.rules import outbox
-from afterword.core.rules.profiles import WEBHOOKS, Route
+from afterword.core.rules.profiles import Route
 from afterword.core.rules.records import Delivery, Kind, Run
 from afterword.core.runs.run import DeliveryState
 from afterword.store.alarm import each
+from afterword.store.backlog import Waiting
 from afterword.store.changes.committer import HAS_WEBHOOK
 from afterword.store.changes.scope import Scope
 from afterword.store.profiles import Profile
 from afterword.store.settings import put_settings
 from afterword.store.store import Store
 
+TENANTS_QUEUES = "queues"
+
 _PLANNED_AT_ONCE = 100
 _DIGEST_LIMIT = 500
+# It steps from one name to the next, so it costs no more for a long queue.
+_QUEUES = """
+WITH RECURSIVE found (queue) AS (
+    SELECT min(queue) FROM afterword_delivery WHERE due_at IS NOT NULL
+    UNION ALL SELECT (SELECT min(queue) FROM afterword_delivery d WHERE due_at IS NOT NULL AND d.queue > found.queue)
+    FROM found WHERE queue IS NOT NULL
+) SELECT queue FROM found WHERE queue IS NOT NULL
+"""
 _ALSO_DUE = f"""
 SELECT run, name FROM afterword_delivery WHERE user_key = $1 AND due_at <= $2 AND queue = $3 LIMIT {_DIGEST_LIMIT - 1}
 """
-
-
-class Due(NamedTuple):
-    run: str
-    name: str
-    owner: str
-    at: float
 
 
 @dataclass(frozen=True)
@@ -56,34 +60,39 @@ class Claim:
         return [run for run, _ in self.names]
 
 
-async def declare_routes(store: Store, routes: Sequence[Route]) -> None:
-    await put_settings(store, {HAS_WEBHOOK: "1" if WEBHOOKS in routes else None})
+async def declare_webhook(store: Store, *, is_set: bool) -> None:
+    await put_settings(store, {HAS_WEBHOOK: "1" if is_set else None})
 
 
-async def plan(store: Store, routes: Sequence[Route]) -> float | None:
+async def plan(store: Store, routes_of: Callable[[str | None], Awaitable[Sequence[Route]]]) -> float | None:
     """Makes deliveries of the notices whose grace is over, each exactly once. Says when to look again."""
 
-    async def plan_one(run: str, owner: str, unended_in: str | None) -> None:
+    async def plan_one(run: str, owner: str, unended_in: str | None, tenant: str | None) -> None:
         is_watched = bool(unended_in) and await _may_be_watched(store, unended_in or "")
         await store.change_run(
-            run, owner, lambda scope, it: outbox.plan(scope, it, routes, is_watched=is_watched)
+            run, owner, lambda scope, it: outbox.plan(scope, it, routes[tenant], is_watched=is_watched)
         )
 
     grace, now = store.config.notify_grace, store.now()
     found = await store.database.fetch(
-        "SELECT id, user_key, unended_in, notice_at FROM afterword_run WHERE notice_at IS NOT NULL "
+        "SELECT id, user_key, unended_in, tenant, notice_at FROM afterword_run WHERE notice_at IS NOT NULL "
         f"ORDER BY notice_at LIMIT {_PLANNED_AT_ONCE}"
     )
-    await each(*(plan_one(*row[:3]) for row in found if row[3] + grace <= now))
-    return found[0][3] + grace if found else None
+    due = [row[:4] for row in found if row[4] + grace <= now]
+    routes = {tenant: await routes_of(tenant) for tenant in {row[3] for row in due}}
+    await each(*(plan_one(*row) for row in due))
+    if any(route.tenant for some in routes.values() for route in some):
+        store.hints.send(TENANTS_QUEUES)
+    return found[0][4] + grace if found else None
 
 
-async def upcoming(store: Store, route: Route, limit: int) -> list[Due]:
-    """The soonest first, whether or not they are due yet."""
-    sql = "SELECT run, name, user_key, due_at FROM afterword_delivery WHERE queue = $1 AND due_at IS NOT NULL"
-    return [
-        Due(*row) for row in await store.database.fetch(f"{sql} ORDER BY due_at LIMIT $2", route.queue, limit)
-    ]
+async def pending_queues(store: Store) -> list[str]:
+    return [queue for (queue,) in await store.database.fetch(_QUEUES)]
+
+
+async def next_due(store: Store, route: Route, after: float) -> float:
+    sql = "SELECT min(due_at) FROM afterword_delivery WHERE queue = $1 AND due_at > $2"
+    return float((await store.database.fetch(sql, route.queue, after))[0][0] or math.inf)
 
 
 async def count_pending(store: Store) -> dict[str, int]:
@@ -91,7 +100,7 @@ async def count_pending(store: Store) -> dict[str, int]:
     return dict(await store.database.fetch(sql))
 
 
-async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str, str]]) -> Claim | None:
+async def claim(store: Store, route: Route, due: Waiting, busy: Collection[tuple[str, str]]) -> Claim | None:
     """Leases it, with the others that belong in its digest. `busy` are those that the caller is still sending."""
     token, busy = secrets.token_hex(6), set(busy)
 
@@ -99,7 +108,8 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
         if not outbox.take(scope, run, due.name, route, token):
             return None
         delivery, taken = run.deliveries[due.name], [(run, due.name)]
-        if delivery["kind"] == "result" and scope.user.preferences.get("digest"):
+        may_wait = "thread" not in delivery  # the answer to an email goes alone, and at once
+        if delivery["kind"] == "result" and may_wait and scope.user.preferences.get("digest"):
             others = {
                 (id, name) for id, name in await scope.fetch(_ALSO_DUE, run.user, scope.now, route.queue)
             }
@@ -108,10 +118,10 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
                     is_wanted = (
                         (other.id, name) in others and (other.id, name) not in busy and it["kind"] == "result"
                     )
-                    if is_wanted and outbox.take(change, other, name, route, token):
+                    if is_wanted and "thread" not in it and outbox.take(change, other, name, route, token):
                         taken.append((other, name))
         profile = Profile.of(scope.user.name or "", scope.user)
-        if route.needs and (quiet_until := profile.preferences.quiet_until(scope.now)):
+        if route.needs and may_wait and (quiet_until := profile.preferences.quiet_until(scope.now)):
             for held, name in taken:
                 outbox.hold_for_quiet_hours(held.deliveries[name], quiet_until + route.delay)
             return None
@@ -126,7 +136,7 @@ async def claim(store: Store, route: Route, due: Due, busy: Collection[tuple[str
             locale=run.locale,
             by_link=delivery["kind"] == "question" and bool(run.question and run.question["by_link"]),
             now=scope.now,
-            due_at=due.at,
+            due_at=due.due_at,
         )
 
     try:

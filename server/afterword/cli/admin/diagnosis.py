@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from afterword.cli.admin.slack import check_slack
 from afterword.core.config import Config
 from afterword.core.errors import AfterwordError, SetupError
 from afterword.core.text.texts import Texts
@@ -100,7 +101,8 @@ async def _deployment(config: Config, *, has_redis: bool) -> dict[str, list[Find
             return {"Database and files": [Finding("warning", why)]}
         async with open_current(config) as store:
             tried = [await try_run(store), await try_files(store)]
-            return {"Database and files": tried, "Running": await _running(store)}
+            slack = {"Slack": await check_slack(store)} if config.hears_slack else {}
+            return {"Database and files": tried, **slack, "Running": await _running(store)}
     except AfterwordError as error:
         return {
             "Database and files": [
@@ -120,7 +122,13 @@ async def _running(store: Store) -> list[Finding]:
     for role, consequence in without.items():
         if names := [each["name"].partition("@")[2] for each in processes if each["role"] == role]:
             findings.append(Finding("ok", f"{role}: {', '.join(names)}"))
-        elif role != "notifier" or config.channels or config.web_push_key or config.webhook_url:
+        elif (
+            role != "notifier"
+            or config.channels
+            or config.web_push_key
+            or config.webhook_url
+            or config.hears_slack
+        ):
             findings.append(Finding("warning", f"No {role} is running: {consequence}."))
     served = {name for each in processes for name in each.get("agents", ())}
     if idle := [agent.name for agent in agents if agent.name not in served]:

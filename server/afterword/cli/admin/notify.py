@@ -1,6 +1,7 @@
 """The commands for notifications."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from enum import StrEnum
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from afterword.core.accounts import account
 from afterword.core.errors import SetupError
 from afterword.core.notify.push import new_push_key
 from afterword.core.text.plain import one_line
@@ -49,11 +51,11 @@ def notifier() -> None:
 
 
 @commands.command()
-def notify_test(user: str) -> None:
+def notify_test(user: str, tenant: str | None = None) -> None:
     """Send a real test message to a user, and report on each channel."""
     from afterword.notifier.test_message import try_channels
 
-    reports = _with_store(lambda store: try_channels(store, user))
+    reports = _with_store(lambda store: try_channels(store, account(user, tenant)))
     if not reports:
         raise SetupError("No channel is set. Set one, such as AFTERWORD_CHANNELS__EMAIL.")
     for report in reports:
@@ -66,6 +68,23 @@ def notify_test(user: str) -> None:
 def push_key() -> None:
     """Print a new key for AFTERWORD_PUSH_KEY, which turns on Web Push."""
     print(new_push_key())
+
+
+@commands.command()
+def slack_manifest(
+    socket_mode: Annotated[
+        bool | None, typer.Option("--socket-mode/--http", help="Default: HTTP if PUBLIC_URL is set.")
+    ] = None,
+) -> None:
+    """Print the manifest from which to create the Slack app."""
+    from afterword.core.notify.slack import manifest
+
+    config = load_config()
+    if socket_mode is None:
+        socket_mode = bool(config.slack_app_token) or config.public_url is None
+    if not socket_mode and config.public_url is None:
+        raise SetupError("Set AFTERWORD_PUBLIC_URL to the address at which Slack can reach the hub.")
+    print(json.dumps(manifest(config, socket_mode=socket_mode), indent=2, ensure_ascii=False))
 
 
 @commands.command()

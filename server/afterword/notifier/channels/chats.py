@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
@@ -32,6 +33,12 @@ SLACK_ID = re.compile(r"^(?:#(?=[A-Z]*[0-9]))?([UWCDG](?:[A-Z]*[0-9][A-Z0-9]*|[A
 _ZERO_WIDTH_SPACE = "\u200b"
 _MENTION = re.compile(r"(?<![\w/])@(?=[\w&!*])|<(?=!|users/|at\b)")
 _LABELED_LINK = re.compile(r"<(?=[a-z]+:)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithBlocks(Message):
+    blocks: list[dict[str, Any]]
+    """What Slack shows in place of the text."""
 
 
 def words(message: Message, limit: int, *, shares_room: bool, in_bytes: bool = False) -> tuple[str, str]:
@@ -69,6 +76,8 @@ def for_slack(message: Message, payload: dict[str, Any], is_templated: object) -
     kept = {name: it for name, it in payload.items() if name in ("channel", "thread_ts", "username")}
     plain = {**kept, "text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
     item = message.items[0]
+    if isinstance(message, WithBlocks):
+        return {**plain, "blocks": message.blocks}
     if not item.answers:
         return plain
     buttons = [*item.answers, Button(message.open_label, item.link)]

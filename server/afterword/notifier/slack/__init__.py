@@ -1,0 +1,1 @@
+"""Conversations in Slack: acting on what people do there, and showing them the answers."""
