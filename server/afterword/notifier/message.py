@@ -1,4 +1,4 @@
-"""What a notification says, before any channel gives it a form. All of it is plain text."""
+"""What a notification says, before any channel gives it a form. All of it is plain text, but for `Whole.html`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +26,21 @@ class Button:
 
 
 @dataclass(frozen=True)
+class Whole:
+    """A run's whole answer."""
+
+    text: str
+    html: str
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    media_type: str
+    content: bytes
+
+
+@dataclass(frozen=True)
 class Item:
     run: str
     title: str
@@ -39,6 +54,8 @@ class Item:
     """To the page that answers the question."""
     answers: tuple[Button, ...] = ()
     """To that page with each of the choices picked; or just `answer`, where they can't be listed."""
+    whole: Whole | None = None
+    """In place of the summary."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,11 @@ class Message:
     open_label: str
     unsubscribe_label: str
     unsubscribe_url: str | None
+    reply_address: str | None = None
+    reply_hint: str = ""
+    references: Sequence[str] = ()
+    """The ids of the emails in its thread, ending with the one that it answers."""
+    attachments: Sequence[Attachment] = ()
 
     @property
     def links(self) -> set[str]:
@@ -72,12 +94,12 @@ class Composer:
     def about(self, kind: str, runs: Sequence[RunObject], count: int = 1) -> Message:
         """More than one run makes a digest; `count` includes those that it has no room to show."""
         items = [self._item(kind, run) for run in runs]
-        title = items[0].title if count == 1 else self._say("title_digest", count=count)
-        more = self._say("digest_more", count=count - len(items)) if count > len(items) else ""
+        title = items[0].title if count == 1 else self.say("title_digest", count=count)
+        more = self.say("digest_more", count=count - len(items)) if count > len(items) else ""
         return self._message(title, items, more)
 
     def test(self) -> Message:
-        item = Item("test", self._say("test_title"), self._say("test_body"), self._link("test", "test"))
+        item = Item("test", self.say("test_title"), self.say("test_body"), self.link("test", "test"))
         return self._message(item.title, [item], "")
 
     def _message(self, title: str, items: list[Item], more: str) -> Message:
@@ -87,31 +109,31 @@ class Composer:
             more=more,
             product=one_line(self.config.product_name),
             language=self.texts.language(self.locale, "open"),
-            open_label=self._say("open"),
-            unsubscribe_label=self._say("unsubscribe"),
+            open_label=self.say("open"),
+            unsubscribe_label=self.say("unsubscribe"),
             unsubscribe_url=self.unsubscribe_url,
         )
 
     def _item(self, kind: str, run: RunObject) -> Item:
         case = run["state"] if kind == "result" else kind
-        status = self._say(f"status_{case}")
-        outcome = self._say("outcome_worker_lost" if run["cause"] == "worker_lost" else f"outcome_{case}")
-        link = self._link(run["session"], run["id"])
+        status = self.say(f"status_{case}")
+        outcome = self.say("outcome_worker_lost" if run["cause"] == "worker_lost" else f"outcome_{case}")
+        link = self.link(run["session"], run["id"])
         if self.link_only:
             # Nor is there a link to answer, as its page shows the question to whoever has it.
             return Item(
-                run["id"], self._say("title", status=status, topic=self.config.product_name), outcome, link
+                run["id"], self.say("title", status=status, topic=self.config.product_name), outcome, link
             )
         question = shorten(_question(run["input"])[:OPENING], 280)
         topic = shorten(question or run["agent"], _TOPIC_LENGTH)
-        answer = Button(self._say("answer"), self.answer_url) if self.answer_url else None
+        answer = Button(self.say("answer"), self.answer_url) if self.answer_url else None
         return Item(
             run=run["id"],
-            title=self._say("title", status=status, topic=topic),
+            title=self.say("title", status=status, topic=topic),
             outcome=outcome,
             link=link,
             summary=_summary(kind, run),
-            asked=self._say("asked", question=question) if len(question) > _TOPIC_LENGTH else "",
+            asked=self.say("asked", question=question) if len(question) > _TOPIC_LENGTH else "",
             notes=tuple(self._notes(kind, run)),
             answer=answer,
             answers=self._answers(answer, run["question"]) if answer and run["question"] else (),
@@ -130,20 +152,20 @@ class Composer:
         choices = run["question"]["choices"] if kind == "question" and run["question"] else None
         if choices and not self.answer_url:
             listed = " / ".join(choice_label(it, self.texts, self.locale) for it in choices[:_MOST_CHOICES])
-            yield self._say("choices", choices=shorten(listed, 280))
+            yield self.say("choices", choices=shorten(listed, 280))
         if kind != "result":
             return
         if run["partial"]:
-            yield self._say("note_partial")
+            yield self.say("note_partial")
         for caveat, tools in _caveats(run["tools"]).items():
             if tools:
-                yield self._say(f"note_{caveat}", tools=shorten(", ".join(dict.fromkeys(tools)), 120))
+                yield self.say(f"note_{caveat}", tools=shorten(", ".join(dict.fromkeys(tools)), 120))
 
-    def _link(self, session: str, run: str) -> str:
+    def link(self, session: str, run: str) -> str:
         template = self.config.session_url or self.config.base_url + "/?session={session}&run={run}"
         return template.replace("{session}", quote(session, safe="")).replace("{run}", run)
 
-    def _say(self, code: str, **values: object) -> str:
+    def say(self, code: str, **values: object) -> str:
         return self.texts.get(code, self.locale, product=self.config.product_name, **values)
 
 

@@ -11,6 +11,14 @@ _FONT = "font:16px/1.5 -apple-system,'Segoe UI',Roboto,'PingFang SC','Microsoft 
 _SMALL = "font-size:12px;color:#656d76;word-break:break-all"
 _NOTE = "padding:8px 12px;background:#fff8e1;border-left:3px solid #d4a72c;font-size:14px"
 _BUTTON = "display:inline-block;margin:0 4px 6px 0;padding:10px 18px;border-radius:6px;background:#1f5fd6;color:#fff"
+_ANSWER_STYLE = (
+    ".answer>:first-child{margin-top:0}.answer h1,.answer h2,.answer h3{font-size:18px}"
+    ".answer pre{padding:12px;background:#f4f5f7;white-space:pre-wrap;font-size:14px}"
+    ".answer blockquote{margin:0;padding-left:12px;border-left:3px solid #d0d7de}"
+    ".answer .table{overflow-x:auto}.answer table{border-collapse:collapse;overflow-wrap:normal}"
+    ".answer th,.answer td{padding:4px 10px;border:1px solid #d0d7de}"
+    ".answer .right{text-align:right}.answer .center{text-align:center}"
+)
 
 
 def as_text(message: Message, limit: int, size: Callable[[str], int] = len) -> str:
@@ -31,12 +39,15 @@ def as_text(message: Message, limit: int, size: Callable[[str], int] = len) -> s
 def as_mail_text(message: Message) -> str:
     """Each link has a line of its own, which mail programs neither break nor run into the next word."""
     leave = message.unsubscribe_url and f"{message.unsubscribe_label}:\n{message.unsubscribe_url}"
-    return "\n\n".join(filter(None, [message.title, _text(message, ":\n"), message.product, leave])) + "\n"
+    title = "" if message.references else message.title
+    blocks = [title, _text(message, ":\n"), message.reply_hint, message.product, leave]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def words_of(item: Item) -> list[str]:
     """The summary comes first, because a phone shows only the start."""
-    return list(filter(None, [item.summary, item.outcome, *item.notes, item.asked]))
+    opening = f"{item.whole.text}\n" if item.whole else item.summary
+    return list(filter(None, [opening, item.outcome, *item.notes, item.asked]))
 
 
 def _text(message: Message, before_link: str) -> str:
@@ -51,17 +62,19 @@ def _text(message: Message, before_link: str) -> str:
 
 
 def as_html(message: Message) -> str:
-    parts = [f'<h1 dir="auto" style="margin:0 0 16px;font-size:20px">{escape(message.title)}</h1>']
+    title = f'<h1 dir="auto" style="margin:0 0 16px;font-size:20px">{escape(message.title)}</h1>'
+    parts = [] if message.references else [title]
     parts += [_item(item, message) for item in message.items]
     parts.append(_paragraph(message.more))
-    footer = _paragraph(message.product, _SMALL)
+    style = f"<style>{_ANSWER_STYLE}</style>" if any(item.whole for item in message.items) else ""
+    footer = _paragraph(message.reply_hint, "font-size:14px") + _paragraph(message.product, _SMALL)
     if message.unsubscribe_url:
         footer += (
             f'<p style="{_SMALL}">{escape(message.unsubscribe_label)}: {_url(message.unsubscribe_url)}</p>'
         )
     return (
         f'<!doctype html><html lang="{escape(message.language)}"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width,initial-scale=1"></head>'
+        f'<meta name="viewport" content="width=device-width,initial-scale=1">{style}</head>'
         f'<body style="margin:0;padding:16px;background:#f4f5f7;color:#1f2328;{_FONT}">'
         '<div style="max-width:560px;margin:0 auto;overflow-wrap:anywhere">'
         f'<div style="padding:24px 24px 12px;border-radius:8px;background:#fff">{"".join(parts)}</div>'
@@ -79,7 +92,7 @@ def _item(item: Item, message: Message) -> str:
         [
             heading,
             _paragraph(item.outcome, "color:#656d76") if alone or not item.summary else "",
-            _paragraph(item.summary),
+            f'<div class="answer">{item.whole.html}</div>' if item.whole else _paragraph(item.summary),
             *(_paragraph(note, _NOTE) for note in item.notes),
             _paragraph(item.asked, "color:#656d76;font-size:14px") + f"<p>{buttons}</p>" if alone else "",
             f'<p style="{_SMALL}">{_url(item.link)}</p>',

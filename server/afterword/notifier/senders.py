@@ -15,9 +15,13 @@ from afterword.core.errors import SetupError
 from afterword.core.rules.profiles import WEBHOOKS, Route
 from afterword.core.runs.run import RunObject
 from afterword.core.text.texts import Texts
+from afterword.notifier.answers import in_thread
+from afterword.notifier.channels.apprise import MailApi
 from afterword.notifier.channels.channel import Channel
 from afterword.notifier.channels.outcome import Outcome, judge_error, judge_refusal
-from afterword.notifier.message import DIGEST_ITEMS, Composer
+from afterword.notifier.message import DIGEST_ITEMS, Composer, Message
+from afterword.store import replies
+from afterword.store.email import reply_address
 from afterword.store.hooks import read_for_backend
 from afterword.store.outbox import Claim
 from afterword.store.reading import read_run
@@ -62,8 +66,24 @@ class MessageSender:
             unsubscribe_url=unsubscribe_url,
             answer_url=answer_url,
         )
-        return await self._channel.deliver(
-            profile, composer.about(claim.kind, runs, len(claim.names)), claim.delivery.get("reached", ())
+        message, thread = composer.about(claim.kind, runs, len(claim.names)), claim.delivery.get("thread")
+        if thread:
+            message = await in_thread(message, runs[0], claim, composer, self._store)
+        # A digest is about several conversations. A refusal takes no reply, which is what ends a loop.
+        if len(claim.names) == 1 and "refusal" not in (thread or ()):
+            message = self._invite_reply(message, claim, composer)
+        return await self._channel.deliver(profile, message, claim.delivery.get("reached", ()))
+
+    def _invite_reply(self, message: Message, claim: Claim, composer: Composer) -> Message:
+        config, channel = self._store.config, self._channel
+        takes_replies = isinstance(channel, MailApi) and channel.takes_replies
+        if not (config.reply_address and takes_replies and channel.is_private(claim.profile)):
+            return message
+        question = claim.delivery.get("question")
+        address = reply_address(config.reply_address, claim.profile, claim.runs[0], self.name, question)
+        goes_on = replies.are_allowed(self._store) and (not question or composer.answer_url)
+        return replace(
+            message, reply_address=address, reply_hint=composer.say("reply_hint") if goes_on else ""
         )
 
 

@@ -31,8 +31,18 @@ def owes_webhook(run: Run) -> bool:
 
 def owe_notice(change: Change, run: Run, kind: NoticeKind) -> None:
     """Milestones that come close together share a notice, and the message tells the latest."""
-    run.notices.setdefault(kind, change.now)
+    if kind != "milestone" and (thread := run.reply_to.get("email")):
+        owe_email(change, run, kind, thread)
+    else:
+        run.notices.setdefault(kind, change.now)
     withdraw_unwanted(change, run)
+
+
+def owe_email(change: Change, run: Run, kind: NoticeKind, thread: dict[str, str]) -> None:
+    """Whoever writes by email is answered in that thread, at once, and on no other channel."""
+    delivery = _pending(change, kind, thread["channel"], change.now)
+    delivery["thread"], delivery["queue"] = thread, thread["queue"]
+    _add(change, run, delivery)
 
 
 def owe_webhook(change: Change, run: Run, kind: Kind, question: str | None = None) -> None:
@@ -70,7 +80,7 @@ def plan(change: Change, run: Run, routes: Sequence[Route], *, is_watched: bool)
         if kind == "milestone" and (is_watched or not _takes_milestone(change, run)):
             continue
         for route in routes:
-            if route != WEBHOOKS and not why_unreachable(change.user, route):
+            if route != WEBHOOKS and not why_unreachable(change.author(run), route):
                 _add_message(change, run, kind, route, since + grace)
 
 
@@ -83,7 +93,8 @@ def take(change: Change, run: Run, name: str, route: Route, token: str) -> bool:
         return True
     if delivery["due_at"] > change.now or _skip_if_unwanted(change, run, name):
         return False
-    if not is_webhook(delivery) and (reason := why_unreachable(change.user, route)):
+    reason = None if is_webhook(delivery) else why_unreachable(change.author(run), route)
+    if reason == "no contact" or (reason and "thread" not in delivery):
         _set_state(change, run, name, "skipped", reason)
     elif change.now - delivery["due_at"] > change.config.notify_give_up_after:
         _set_state(change, run, name, "failed", "No notifier got to it in time.")
@@ -149,7 +160,7 @@ def resend(change: Change, run: Run, name: str) -> None:
 
 def reconsider(change: Change, run: Run) -> None:
     """The user's preferences have changed, so what the old ones held back is looked at again."""
-    digest = change.user.preferences.get("digest", 0)
+    digest = change.author(run).preferences.get("digest", 0)
     for delivery in run.deliveries.values():
         if delivery["state"] == "pending" and "held" in delivery:
             at = change.now + (digest if delivery["held"] == "digest" else 0) + delivery.get("delay", 0)
@@ -169,18 +180,22 @@ def _takes_milestone(change: Change, run: Run) -> bool:
 
 
 def _add_message(change: Change, run: Run, kind: NoticeKind, route: Route, due_at: float) -> None:
-    user, delivery = change.user, _pending(change, kind, route.name, due_at + route.delay)
+    user, delivery = change.author(run), _pending(change, kind, route.name, due_at + route.delay)
     if kind == "result" and (length := user.preferences.get("digest")):
         # The first result opens a window, and all that come due within it wait for its end.
         if user.digest_ends_at is None or not change.now < user.digest_ends_at <= change.now + length:
             user.digest_ends_at = change.now + length
         delivery["held"], delivery["due_at"] = "digest", user.digest_ends_at + route.delay
-    if kind == "question" and run.question:
-        delivery["question"] = run.question["question"]
     if route.tenant:
         delivery["queue"] = route.queue
     if route.delay:
         delivery["delay"] = route.delay
+    _add(change, run, delivery)
+
+
+def _add(change: Change, run: Run, delivery: Delivery) -> None:
+    if delivery["kind"] == "question" and run.question:
+        delivery["question"] = run.question["question"]
     run.messages_made += 1
     run.deliveries[name := f"d{run.messages_made}"] = delivery
     _announce(change, run, name)
@@ -198,7 +213,7 @@ def _pending(change: Change, kind: Kind, channel: str, due_at: float) -> Deliver
 
 
 def _why_unwanted(change: Change, run: Run, kind: Kind, question: str | None) -> str | None:
-    preferences = change.user.preferences
+    preferences = change.author(run).preferences
     if list(run.reply_to) == ["slack"] and kind in get_args(NoticeKind):
         return "it is shown in Slack"
     if kind == "result" and run.seen and preferences.get("when") != "always":
@@ -212,6 +227,8 @@ def _why_unwanted(change: Change, run: Run, kind: Kind, question: str | None) ->
 
 def _skip_if_unwanted(change: Change, run: Run, name: str) -> bool:
     delivery = run.deliveries[name]
+    if "thread" in delivery and delivery["kind"] == "result":
+        return False
     if reason := _why_unwanted(change, run, delivery["kind"], delivery.get("question")):
         _set_state(change, run, name, "skipped", reason)
     return reason is not None

@@ -7,14 +7,19 @@ import logging
 import re
 import ssl
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from html import escape
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote
 
-from apprise import Apprise, AppriseAsset, NotifyFormat
+import structlog
+from apprise import Apprise, AppriseAsset, AppriseAttachment, NotifyFormat
+from apprise.attachment.file import AttachFile
 from apprise.plugins.email import AppriseEmailException
 from apprise.utils.parse import is_email as parse_email
 
@@ -42,6 +47,8 @@ from afterword.store.profiles import Profile
 
 _INEXACT = Outcome("failed", "This channel can't take the user's address exactly as it is.")
 _FOR_PROGRAMS = ("JSON", "Form", "XML")
+_WITHOUT_REPLY_TO = ("SendGrid", "SendPulse", "SparkPost")
+log = structlog.get_logger()
 
 
 def _drop_record(record: logging.LogRecord) -> bool:
@@ -191,6 +198,14 @@ class Slack(Service):
 class MailApi(Service):
     """Email through a provider's HTTP API."""
 
+    def __init__(self, name: str, url: str, config: Config, sample: Any) -> None:
+        super().__init__(name, url, config, sample)
+        self.takes_replies = self._kind not in _WITHOUT_REPLY_TO
+        if config.reply_address and not self.takes_replies:
+            log.warning(
+                f"{self._kind}'s emails get no reply address; send through its SMTP server", channel=name
+            )
+
     def is_private(self, profile: Profile) -> bool:
         return (
             self.is_addressed and len(self._sample.targets) == 1 and not (self._sample.cc or self._sample.bcc)
@@ -214,9 +229,16 @@ class MailApi(Service):
 
     def _notify(self, service: Any, message: Message) -> Any:
         if hasattr(service, "headers"):
-            service.headers |= mail.list_headers(message)
+            service.headers |= mail.headers_of(message)
+        if address := message.reply_address:
+            if hasattr(service, "reply_to"):  # each plugin has its own form
+                forms = {"Brevo": (False, address), "SES": (False, address), "MailerSend": address}
+                service.reply_to = forms.get(self._kind, {address})
+            else:
+                service.headers["Reply-To"] = address
         body = as_html(message) if _takes_html(service) else as_mail_text(message)
-        return service.notify(body=body, title=mail.subject_of(message))
+        with _attachments(message) as files:
+            return service.notify(body=body, title=mail.subject_of(message), attach=files)
 
 
 class Ses(MailApi):
@@ -232,7 +254,7 @@ class Ses(MailApi):
             )
 
         plain_post, service._post = service._post, post
-        return super()._notify(service, message)
+        return super()._notify(service, replace(message, attachments=()))
 
 
 class Smtp(MailApi):
@@ -270,21 +292,26 @@ class Smtp(MailApi):
 
     def _write(self, service: Any, message: Message, to: str) -> bytes:
         is_html = _takes_html(service)
+        if message.reply_address:
+            service.reply_to = {message.reply_address}
         if service.pgp_mode == "no":
             people = _people(service, service.from_addr, to, service.reply_to)
             return mail.write_mail(message, people, service.headers, html=is_html)
         body = as_html(message) if is_html else as_mail_text(message)
-        [sealed] = service.prepare_emails(
-            mail.subject_of(message),
-            body,
-            service.from_addr,
-            [(False, to)],
-            notify_format=service.resolve_format(),
-            headers=service.headers | mail.list_headers(message) | service._protocol_headers(body),
-            **{
-                name: getattr(service, name) for name in ("cc", "bcc", "reply_to", "names", "pgp", "pgp_mode")
-            },
-        )
+        with _attachments(message) as files:
+            [sealed] = service.prepare_emails(
+                mail.subject_of(message),
+                body,
+                service.from_addr,
+                [(False, to)],
+                notify_format=service.resolve_format(),
+                headers=service.headers | mail.headers_of(message) | service._protocol_headers(body),
+                attach=files,
+                **{
+                    name: getattr(service, name)
+                    for name in ("cc", "bcc", "reply_to", "names", "pgp", "pgp_mode")
+                },
+            )
         return str(sealed.body).encode()
 
 
@@ -321,6 +348,20 @@ def _people(service: Any, sender: mail.Mailbox, to: str, reply_to: Any) -> dict[
     others = {"To": [to], "Cc": sorted(service.cc - service.bcc - {to}), "Reply-To": sorted(reply_to)}
     named = {role: [(service.names.get(it) or "", it) for it in each] for role, each in others.items()}
     return {"From": [sender], **named}
+
+
+@contextmanager
+def _attachments(message: Message) -> Iterator[AppriseAttachment | None]:
+    """On disk, since some plugins open a file by its path."""
+    if not message.attachments:
+        yield None
+        return
+    with TemporaryDirectory() as folder:
+        files: list[Any] = []
+        for number, file in enumerate(message.attachments):
+            (path := Path(folder, str(number))).write_bytes(file.content)
+            files.append(AttachFile(str(path), name=file.name, mimetype=file.media_type))  # type: ignore[no-untyped-call]
+        yield AppriseAttachment(files)
 
 
 def _takes_html(service: Any) -> bool:

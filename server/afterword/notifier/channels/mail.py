@@ -27,8 +27,12 @@ def subject_of(message: Message) -> str:
     return message.title.replace("=?", "= ?")
 
 
-def list_headers(message: Message) -> dict[str, str]:
-    headers = {"Auto-Submitted": "auto-generated"}
+def headers_of(message: Message) -> dict[str, str]:
+    """The first two keep out-of-office replies away."""
+    headers = {"Auto-Submitted": "auto-generated", "X-Auto-Response-Suppress": "OOF, AutoReply"}
+    if message.references:
+        headers["Auto-Submitted"] = "auto-replied"
+        headers["In-Reply-To"], headers["References"] = message.references[-1], " ".join(message.references)
     if message.unsubscribe_url:
         headers["List-Unsubscribe"] = f"<{URL(message.unsubscribe_url)}>"
         headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
@@ -40,6 +44,8 @@ def write_mail(
 ) -> bytes:
     """`people` has From, To and the like. It is ASCII unless an address isn't."""
     mail = EmailMessage(SMTPUTF8.clone(max_line_length=76, refold_source="none"))
+    if message.reply_address:
+        people = {**people, "Reply-To": [(message.product, message.reply_address)]}
     # Raw, because its own folding unquotes a long name, encodes a long URL, and adds spaces to a subject.
     for role, boxes in people.items():
         if boxes:
@@ -48,14 +54,21 @@ def write_mail(
         "Subject": subject_of(message),
         "Date": formatdate(usegmt=True),
         "Message-ID": make_msgid(domain=people["From"][0][1].rpartition("@")[2]),
-        **list_headers(message),
-        **headers,
+        **headers_of(message),
+        **{name: text for name, text in headers.items() if name.title() not in mail},
     }
+    if "References" in texts:
+        texts["References"] = texts["References"].replace(" ", "\r\n ")  # a line may have 998 characters
     for name, text in texts.items():
         mail.set_raw(name, text if text.isascii() else Header(text, "utf-8", 76, name).encode())
     mail.set_content(as_mail_text(message), cte="base64")
     if html:
         mail.add_alternative(as_html(message), "html", cte="base64")
+    for file in message.attachments:
+        main, _, sub = file.media_type.partition("/")
+        if main in ("message", "multipart"):  # which may not be encoded
+            main, sub = "application", "octet-stream"
+        mail.add_attachment(file.content, main, sub, filename=file.name)
     return mail.as_string().encode()
 
 

@@ -1,0 +1,1 @@
+"""Replies that arrive by email."""

@@ -1,0 +1,32 @@
+"""Reply addresses, threads and files, through the email services' own APIs."""
+
+from base64 import b64encode
+from dataclasses import replace
+
+import pytest
+
+from afterword.core.config import Config
+from afterword.notifier.channels.apprise import open_channels
+from afterword.notifier.message import Attachment
+from tests.notify.messages import compose, send
+from tests.notify.test_services import MAIL_APIS, SES, provider  # noqa: F401
+
+ADDRESS = "reply+abc@in.example.com"
+ANSWER = replace(
+    compose(),
+    reply_address=ADDRESS,
+    references=["<asked@example.com>"],
+    attachments=[Attachment("a.csv", "text/csv", b"a,b,c,")],
+)
+
+
+@pytest.mark.parametrize("url", MAIL_APIS)
+def test_a_service_that_takes_replies_sends_the_address_and_the_files(provider, url):  # noqa: F811
+    if not open_channels(Config(channels={"c": url}))["c"].takes_replies:
+        assert url.startswith(("sendgrid", "sparkpost"))
+        return
+    assert send(url, "ann@example.com", ANSWER).state == "sent"
+    [said] = [provider.mail.as_string()] if url == SES else provider.bodies
+    assert ADDRESS in said
+    assert "a,b,c," in said or b64encode(b"a,b,c,").decode() in said
+    assert ("<asked@example.com>" in said) == url.startswith(("ses", "mailgun", "smtp2go"))
