@@ -3,9 +3,9 @@
 /**
  * Something that the user did, and that the hub's log doesn't show yet.
  * @typedef {object} Action
- * @property {"submit" | "steer" | "answer" | "cancel" | "detach" | "seen"} op
+ * @property {"submit" | "steer" | "answer" | "cancel" | "detach" | "seen" | "feedback" | "rename" | "delete"} op
  * @property {string} key
- * @property {string} [session] Of a submit or a steer.
+ * @property {string} [session] Of a submit, a steer, a rename or a delete.
  * @property {string} [run]
  * @property {unknown} [input] Of a submit or a steer.
  * @property {number} [nth] Of a steer: how many messages with its input the run will have.

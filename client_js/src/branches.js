@@ -19,3 +19,24 @@ export function branchOf(runs, through) {
   }
   return branch.reverse();
 }
+
+/**
+ * A run's parts without the last messages, which went unread and are the next run's input.
+ * @param {Run} run
+ */
+export function ownParts({ parts, forwarded }) {
+  const moved = forwarded ? parts.filter((part) => part.type === "message").slice(-forwarded) : [];
+  return parts.filter((part) => !moved.some((it) => it === part));
+}
+
+/**
+ * All that a run was asked, with the messages that steered it: texts as paragraphs, or else a list.
+ * @param {Run} run
+ */
+export function wholeInput(run) {
+  const all = [
+    run.input,
+    ...ownParts(run).flatMap((part) => (part.type === "message" && part.input !== null ? [part.input] : [])),
+  ];
+  return all.length < 2 ? run.input : all.every((it) => typeof it === "string") ? all.join("\n\n") : all;
+}

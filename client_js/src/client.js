@@ -1,5 +1,6 @@
 /** @import {Action} from "./actions.js" */
 /** @import {ConnectionState} from "./connection.js" */
+/** @import {Push} from "./push.js" */
 /** @import {Store} from "./store.js" */
 /** @import {TokenSource} from "./tokens.js" */
 /** @import {Codec, FileEntry, Frame, Platform} from "./types.js" */
@@ -10,9 +11,9 @@ import { Http, path } from "./http.js";
 import { Inbox } from "./inbox.js";
 import { Outbox } from "./outbox.js";
 import { defaultPlatform } from "./platform.js";
-import { Push } from "./push.js";
 import { whenLookedAt } from "./seen.js";
 import { Session } from "./session.js";
+import { Listeners } from "./store.js";
 import { Tokens } from "./tokens.js";
 
 /**
@@ -32,6 +33,7 @@ import { Tokens } from "./tokens.js";
  * @property {string} session
  * @property {string} title
  * @property {number} updated_at
+ * @property {"owner" | "writer" | "reader"} role
  * @property {{run: string, snippet: string} | null} [match] In a search. It is null if only the title matched.
  */
 
@@ -42,6 +44,12 @@ import { Tokens } from "./tokens.js";
  */
 
 /**
+ * @typedef {object} SessionChange
+ * @property {string} session
+ * @property {boolean} [gone] The user no longer has it.
+ */
+
+/**
  * Starts connecting, and keeps at it until `close`.
  * @param {string | URL} url The hub's address. In a page it may be relative.
  * @param {TokenSource} token A token, or a function that gives a fresh one.
@@ -49,10 +57,13 @@ import { Tokens } from "./tokens.js";
  */
 export const connect = (url, token, options) => new Client(url, token, options);
 
-/** `cancel`, `detach`, `answer` and `seen` wait while the hub is away, and take effect in order. */
+/** `cancel`, `detach`, `answer`, `seen` and `feedback` wait while the hub is away, and take effect in order. */
 export class Client {
   #parts;
+  /** @type {() => Promise<Push>} Its code is fetched on first use. */
   #push;
+  /** @type {Listeners<any>} */
+  #changes = new Listeners();
   /** @type {Map<string, WeakRef<Session>>} The connection holds on to those that have a listener. */
   #sessions = new Map();
 
@@ -70,17 +81,17 @@ export class Client {
       if (storage) outbox.restore(storage, `afterword.outbox.${JSON.stringify([base, user])}`, onRefused);
     });
     const http = new Http(base, tokens, platform);
-    const onFrame = (/** @type {Frame} */ frame) =>
-      (frame.type === "inbox" || frame.type === "questions"
-        ? this.inbox
-        : this.#sessions.get(frame.session)?.deref()
-      )?.receive(frame);
+    const onFrame = (/** @type {Frame} */ frame) => {
+      if (frame.type === "sessions") this.#changes.tell(frame);
+      else if (frame.type === "inbox" || frame.type === "questions") this.inbox.receive(frame);
+      else this.#sessions.get(frame.session)?.deref()?.receive(frame);
+    };
     const connection = new Connection({ base, tokens, http, platform, codec, transport, onFrame });
-    const outbox = new Outbox(connection, platform, (entry) => {
+    const outbox = new Outbox(connection, http, platform, (entry) => {
       for (const session of this.#sessions.values()) session.deref()?.track(entry);
     });
     this.#parts = { connection, http, platform, outbox };
-    this.#push = new Push(http, base, pushWorker);
+    this.#push = async () => new (await import("./push.js")).Push(http, base, pushWorker);
     /** @readonly @type {Store<ConnectionState>} */
     this.connection = connection;
     /** @readonly @type {Inbox} */
@@ -115,15 +126,16 @@ export class Client {
    * @param {string} run
    * @param {string} question
    * @param {unknown} value
+   * @param {Frame} [fields] The op's other fields, which the result of a browser tool has.
    */
-  async answer(run, question, value) {
+  async answer(run, question, value, fields) {
     const first = this.#parts.outbox.queue.find(
       ({ action }) => action.run === run && action.question === question,
     );
     if (first && !isSame(first.action.value, value)) {
       throw new AfterwordError({ code: "conflict", message: "The question has been answered already." });
     }
-    await this.#parts.outbox.send("answer", { run, question, value });
+    await this.#parts.outbox.send("answer", { ...fields, run, question, value });
   }
 
   /** @param {string} run */
@@ -152,12 +164,21 @@ export class Client {
   }
 
   /**
+   * Hears when a session is renamed, deleted or shared, on any device. Returns how to stop.
+   * @param {(change: SessionChange) => void} listener
+   * @returns {() => void}
+   */
+  onSessionChange(listener) {
+    return this.#changes.add(listener);
+  }
+
+  /**
    * @param {string} run
    * @param {1 | -1 | null} rating
    * @param {string} [comment]
    */
   async feedback(run, rating, comment) {
-    await this.http("PUT", path`/v1/runs/${run}/feedback`, { rating, comment });
+    await this.#parts.outbox.send("feedback", { run, body: { rating, comment } });
   }
 
   /**
@@ -183,18 +204,18 @@ export class Client {
   }
 
   /** Whether this browser gets the user's notifications by Web Push. */
-  pushState() {
-    return this.#push.state();
+  async pushState() {
+    return (await this.#push()).state();
   }
 
   /** Asks for permission and subscribes this browser. Call it from a click. */
-  enablePush() {
-    return this.#push.enable();
+  async enablePush() {
+    return (await this.#push()).enable();
   }
 
   /** Call it when the user signs out, before their token goes. */
-  disablePush() {
-    return this.#push.disable();
+  async disablePush() {
+    return (await this.#push()).disable();
   }
 
   /**

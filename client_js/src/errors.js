@@ -2,11 +2,13 @@
 export class AfterwordError extends Error {
   name = "AfterwordError";
 
-  /** @param {{code: string, message: string, retry?: boolean}} error */
-  constructor({ code, message, retry = false }) {
+  /** @param {{code: string, message: string, retry?: boolean, until?: number}} error */
+  constructor({ code, message, retry = false, until }) {
     super(message);
     this.code = code;
     this.retry = retry;
+    /** When a quota that is used up begins again. */
+    this.until = until;
   }
 }
 

@@ -3,6 +3,8 @@
 import { AfterwordError, unavailable } from "./errors.js";
 
 const TIMEOUT = 30;
+/** @type {Record<number, string>} Repeating these would hold up the outbox for good. */
+const PROXY_REFUSALS = { 403: "bad_request", 405: "bad_request", 413: "too_large" };
 
 /**
  * A template tag that percent-encodes each value.
@@ -80,6 +82,7 @@ export class Http {
     if (error?.code) throw new AfterwordError(error);
     // This is a proxy's answer, and not the hub's.
     const message = `HTTP ${status} from ${this.#base}`;
-    throw status === 413 ? new AfterwordError({ code: "too_large", message }) : unavailable(message);
+    const code = PROXY_REFUSALS[status];
+    throw code ? new AfterwordError({ code, message }) : unavailable(message);
   }
 }

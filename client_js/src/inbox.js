@@ -1,4 +1,5 @@
 /** @import {Connection} from "./connection.js" */
+/** @import {AfterwordError} from "./errors.js" */
 /** @import {Http} from "./http.js" */
 /** @import {Frame, Platform, RunState} from "./types.js" */
 import { path } from "./http.js";
@@ -32,6 +33,7 @@ import { Store } from "./store.js";
  * @property {number} unread Also counts items that are not held.
  * @property {boolean} loaded
  * @property {boolean} hasMore
+ * @property {AfterwordError | null} error Why it could not be read. With `retry`, the client keeps trying.
  */
 
 /**
@@ -51,7 +53,7 @@ export class Inbox extends Store {
 
   /** @param {{connection: Connection, http: Http, platform: Platform}} parts */
   constructor(parts) {
-    super({ items: [], questions: [], unread: 0, loaded: false, hasMore: false });
+    super({ items: [], questions: [], unread: 0, loaded: false, hasMore: false, error: null });
     this.#parts = parts;
   }
 
@@ -67,7 +69,7 @@ export class Inbox extends Store {
       this.#questionsVersion = page.questions_version ?? 0;
       this.#next = next;
       /** @type {InboxState} */
-      const read = { items, questions, unread, loaded: true, hasMore: Boolean(next) };
+      const read = { items, questions, unread, loaded: true, hasMore: Boolean(next), error: null };
       this.update(
         meanwhile.reduce((/** @type {InboxState} */ state, frame) => this.#apply(state, frame), read),
       );
@@ -141,6 +143,7 @@ export class Inbox extends Store {
   #load(failures = 0) {
     const { connection, platform } = this.#parts;
     this.reload().catch((error) => {
+      this.update({ error });
       if (!error.retry || !connection.link || !this.#stopFollowing) return;
       connection.after(() => this.#load(failures + 1), backoff(platform, failures));
     });

@@ -5,6 +5,8 @@ export { fold } from "./fold.js";
 /**
  * @typedef {import("./actions.js").Action} Action
  * @typedef {import("./client.js").Options} Options
+ * @typedef {import("./client.js").SessionChange} SessionChange
+ * @typedef {import("./client.js").SessionEntry} SessionEntry
  * @typedef {import("./client.js").SessionList} SessionList
  * @typedef {import("./connection.js").ConnectionState} ConnectionState
  * @typedef {import("./inbox.js").Inbox} Inbox
@@ -14,6 +16,7 @@ export { fold } from "./fold.js";
  * @typedef {import("./push.js").PushState} PushState
  * @typedef {import("./session.js").Session} Session
  * @typedef {import("./session.js").SessionState} SessionState
+ * @typedef {import("./session.js").Signal} Signal
  * @typedef {import("./session.js").SubmitOptions} SubmitOptions
  * @typedef {import("./types.js").Call} Call
  * @typedef {import("./types.js").FileEntry} FileEntry

@@ -1,8 +1,10 @@
 /** @import {Action} from "./actions.js" */
 /** @import {Connection} from "./connection.js" */
-/** @import {Frame, Platform} from "./types.js" */
+/** @import {Http} from "./http.js" */
+/** @import {Frame, Link, Platform} from "./types.js" */
 import { randomId } from "./actions.js";
 import { AfterwordError, hasCode } from "./errors.js";
+import { path } from "./http.js";
 import { backoff } from "./platform.js";
 
 /**
@@ -17,12 +19,13 @@ import { backoff } from "./platform.js";
 /**
  * Requests that outlast a link, and with a storage, the tab. Each is sent again until the hub answers it, and
  * they go one at a time, so that they take effect in order. Every op may be repeated, also by another tab:
- * a submit and a steer have their key.
+ * a submit and a steer have their key. A submit that `follows` another's key gets that one's run as its parent.
  */
 export class Outbox {
   /** @type {Entry[]} */
   queue = [];
   #connection;
+  #http;
   #platform;
   #onQueued;
   #sending = false;
@@ -34,11 +37,13 @@ export class Outbox {
 
   /**
    * @param {Connection} connection
+   * @param {Http} http
    * @param {Platform} platform
    * @param {(entry: Entry) => void} onQueued
    */
-  constructor(connection, platform, onQueued) {
+  constructor(connection, http, platform, onQueued) {
     this.#connection = connection;
+    this.#http = http;
     this.#platform = platform;
     this.#onQueued = onQueued;
     connection.subscribe(() => this.#pump());
@@ -104,6 +109,19 @@ export class Outbox {
     }
   }
 
+  /**
+   * @param {Link} link
+   * @param {Frame} action
+   */
+  #request(link, { op, ...fields }) {
+    const { session, run, body } = fields;
+    if (op === "feedback") return this.#http.json("PUT", path`/v1/runs/${run}/feedback`, body);
+    if (op === "rename") return this.#http.json("PATCH", path`/v1/sessions/${session}`, body);
+    if (op === "delete") return this.#http.json("DELETE", path`/v1/sessions/${session}`);
+    delete fields.follows;
+    return link.request(op, fields);
+  }
+
   async #pump() {
     const { link, state } = this.#connection;
     if (this.#isClosed) {
@@ -114,8 +132,13 @@ export class Outbox {
     if (!next || !link || this.#sending) return;
     this.#sending = true;
     try {
-      const { op, ...fields } = next.action;
-      next.resolve(await link.request(op, fields));
+      const reply = await this.#request(link, next.action);
+      for (const entry of this.queue) {
+        if (entry.action.follows !== next.action.key) continue;
+        entry.action.parent = reply.run;
+        this.#keep(entry);
+      }
+      next.resolve(reply);
     } catch (error) {
       if (hasCode(error, "unavailable")) {
         if (link !== this.#connection.link) queueMicrotask(() => this.#pump());

@@ -1,6 +1,6 @@
 /**
  * Calls `action` once, when the element is on screen in a tab that is visible and has the focus, and no modal
- * dialog covers it. Returns how to stop waiting.
+ * dialog or popover covers it. Returns how to stop waiting.
  * @param {Element} element
  * @param {() => void} action
  * @returns {() => void}
@@ -9,7 +9,10 @@ export function whenLookedAt(element, action) {
   const page = element.ownerDocument;
   const listening = new AbortController();
   const observer = new IntersectionObserver((entries) => {
-    if (!entries.at(-1)?.isIntersecting || page.hidden || !page.hasFocus()) return;
+    const [{ isIntersecting, intersectionRect: box }] = entries.slice(-1);
+    if (!isIntersecting || page.hidden || !page.hasFocus()) return;
+    const cover = page.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)?.closest("[popover]");
+    if (cover && !cover.contains(element)) return;
     if (page.querySelector(":modal") && !element.closest(":modal")) return;
     stop();
     action();
@@ -23,7 +26,7 @@ export function whenLookedAt(element, action) {
     observer.disconnect();
     listening.abort();
   };
-  for (const type of ["visibilitychange", "focus", "close"]) {
+  for (const type of ["visibilitychange", "focus", "close", "toggle"]) {
     page.defaultView?.addEventListener(type, look, { capture: true, signal: listening.signal });
   }
   look();

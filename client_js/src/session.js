@@ -4,12 +4,12 @@
 /** @import {Entry, Outbox} from "./outbox.js" */
 /** @import {Frame, Link, Platform, Run} from "./types.js" */
 import { announces, awaits, countMessages, isSame, randomId } from "./actions.js";
-import { branchOf } from "./branches.js";
+import { branchOf, wholeInput } from "./branches.js";
 import { AfterwordError } from "./errors.js";
 import { fold } from "./fold.js";
 import { path } from "./http.js";
 import { backoff } from "./platform.js";
-import { reuse, Store } from "./store.js";
+import { Listeners, reuse, Store } from "./store.js";
 
 /**
  * @typedef {object} Pending A submit whose run has not arrived yet.
@@ -27,9 +27,10 @@ import { reuse, Store } from "./store.js";
  * @property {readonly Run[]} branch The runs to show, oldest first. It stops before one that is being replaced.
  * @property {readonly Pending[]} pending
  * @property {readonly Action[]} actions Answers, stops, detaches and steers that their run doesn't show yet.
+ * @property {unknown} uiState The last `ui_state` of `branch`, or null.
  * @property {boolean} loaded Whether the first snapshot has come.
  * @property {boolean} hasMore Whether `loadEarlier` would find more.
- * @property {AfterwordError | null} error Why the hub refuses to subscribe.
+ * @property {AfterwordError | null} error Why it could not be read. With `retry`, the client keeps trying.
  */
 
 /**
@@ -38,9 +39,18 @@ import { reuse, Store } from "./store.js";
  * @property {string} [locale]
  * @property {number} [detachAfter]
  * @property {unknown} [options] Your own JSON, which the agent gets as `run.options`.
+ * @property {unknown} [uiState] The page's state, which the agent gets as `run.ui_state`.
+ * @property {{description: string, value: string}[]} [uiContext] The agent's `run.ui_context`.
  * @property {string[]} [files] Ids from `client.upload`.
  * @property {string | null} [parent] The run to follow, in place of the last one of `branch`.
  * @property {string} [replaces] The run of which this is a new version.
+ */
+
+/**
+ * @typedef {object} Signal What the agent gave to `run.data(name, value, transient=True)`.
+ * @property {string} run
+ * @property {string} name
+ * @property {unknown} value
  */
 
 export { randomId };
@@ -50,7 +60,11 @@ export { randomId };
  * @extends {Store<SessionState>}
  */
 export class Session extends Store {
+  /** @internal @type {Frame[] | undefined} What submits declare. `tools.js` keeps it. */
+  browserTools;
   #parts;
+  /** @type {Listeners<any>} */
+  #signals = new Listeners();
   /** @type {{epoch: string, after: number} | null} */
   #cursor = null;
   /** @type {string | undefined} The run before which the next page starts. */
@@ -59,6 +73,7 @@ export class Session extends Store {
   /** @type {Link | null} The link that was last asked to subscribe. */
   #link = null;
   #subscribing = false;
+  #completing = false;
   #watched = false;
   /** @type {(() => void) | undefined} */
   #stopFollowing;
@@ -74,7 +89,16 @@ export class Session extends Store {
    * @param {{connection: Connection, outbox: Outbox, http: Http, platform: Platform}} parts
    */
   constructor(name, parts) {
-    super({ runs: [], branch: [], pending: [], actions: [], loaded: false, hasMore: false, error: null });
+    super({
+      runs: [],
+      branch: [],
+      pending: [],
+      actions: [],
+      uiState: null,
+      loaded: false,
+      hasMore: false,
+      error: null,
+    });
     /** @readonly */
     this.name = name;
     this.#parts = parts;
@@ -89,17 +113,29 @@ export class Session extends Store {
    * @param {SubmitOptions} [options]
    * @returns {Promise<string>}
    */
-  async submit(
-    agent,
-    input,
-    { key = randomId(), locale, detachAfter, options, files, parent, replaces } = {},
-  ) {
-    const { runs, branch, pending } = this.state;
-    // Left to itself the hub follows the newest run, which may be one that hasn't arrived here yet.
-    const last = branch.at(-1);
-    if (parent === undefined && !replaces && !pending.length && last !== runs.at(-1)) parent = last?.id;
-    const fields = { agent, input, key, locale, detach_after: detachAfter, options, files, parent, replaces };
-    return (await this.#parts.outbox.send("submit", { session: this.name, ...fields })).run;
+  async submit(agent, input, { key = randomId(), detachAfter, uiState, uiContext, ...options } = {}) {
+    const reply = await this.#parts.outbox.send("submit", {
+      ...options,
+      ...(options.parent === undefined && !options.replaces && this.#placeShown()),
+      session: this.name,
+      agent,
+      input,
+      key,
+      detach_after: detachAfter,
+      ui_state: uiState,
+      ui_context: uiContext,
+      browser_tools: this.browserTools,
+    });
+    return reply.run;
+  }
+
+  /** Left to itself the hub follows the newest run, which by then may be of another version. */
+  #placeShown() {
+    const { runs, branch, pending, loaded } = this.state;
+    // Unwatched, the state is out of date, and only a selected version says anything.
+    const isShown = loaded && (this.#watched || branch.at(-1) !== runs.at(-1));
+    const last = pending.at(-1);
+    return { parent: last?.run ?? (isShown ? (branch.at(-1)?.id ?? null) : undefined), follows: last?.key };
   }
 
   /**
@@ -121,12 +157,13 @@ export class Session extends Store {
   }
 
   /**
-   * An `edit` that keeps the input.
+   * An `edit` that keeps the input, and adds the messages that steered the run.
    * @param {string} run
    * @param {SubmitOptions} [options]
    */
   regenerate(run, options) {
-    return this.edit(run, this.#find(run)?.input, options);
+    const old = this.#find(run);
+    return this.edit(run, old && wholeInput(old), options);
   }
 
   /**
@@ -156,11 +193,26 @@ export class Session extends Store {
   select(run) {
     this.#selected = run;
     this.update({});
+    this.#complete();
   }
 
   /** @param {string} title */
   async rename(title) {
-    await this.#parts.http.json("PATCH", path`/v1/sessions/${this.name}`, { title });
+    await this.#parts.outbox.send("rename", { session: this.name, body: { title } });
+  }
+
+  /** Erases the session, and stops its runs. */
+  async delete() {
+    await this.#parts.outbox.send("delete", { session: this.name });
+  }
+
+  /**
+   * Hears each signal once, in order, and follows the session meanwhile. Returns how to stop.
+   * @param {(signal: Signal) => void} listener
+   */
+  onSignal(listener) {
+    const undo = [this.#signals.add(listener), this.subscribe(() => {})];
+    return () => undo.forEach((each) => each());
   }
 
   /** Adds the page of runs before those held. */
@@ -174,7 +226,28 @@ export class Session extends Store {
     this.#earliest = page.runs[0]?.id;
     const byId = new Map([...page.runs, ...this.state.runs].map((run) => [run.id, run]));
     const runs = [...byId.values()].sort((a, b) => a.created_at - b.created_at);
-    this.update({ runs, hasMore: page.has_more });
+    this.update({ runs, hasMore: page.has_more, error: null });
+    this.#complete();
+  }
+
+  /**
+   * Loads pages while the selected run isn't held, or the branch begins after other versions. Its earlier turns
+   * are then further back than a reader would look for them.
+   */
+  async #complete(failures = 0) {
+    const { runs, hasMore } = this.state;
+    const selected = this.#selected;
+    const isLacking =
+      (selected && !this.#find(selected)) ||
+      !branchOf(runs, selected).some(({ id }) => id === this.#earliest);
+    if (this.#completing || !this.#watched || !hasMore || !this.#earliest || !isLacking) return;
+    this.#completing = true;
+    const error = await this.loadEarlier().catch((/** @type {AfterwordError} */ error) => error);
+    this.#completing = false;
+    if (!error) return void this.#complete();
+    this.update({ error });
+    const { connection, platform } = this.#parts;
+    if (error.retry) connection.after(() => this.#complete(failures + 1), backoff(platform, failures));
   }
 
   /**
@@ -192,11 +265,14 @@ export class Session extends Store {
       this.#earliest = (runs.find((run) => run.ended_at !== null) ?? runs.at(-1))?.id;
       const unanswered = pending.filter((each) => !each.run);
       this.update({ runs, pending: unanswered, loaded: true, hasMore: frame.has_more, error: null });
+      this.#complete();
     } else if (this.#cursor && frame.seq === this.#cursor.after + 1) {
       this.#cursor.after++;
+      if (frame.type === "signal") return this.#signals.tell(frame);
       const arrived = frame.type === "run.accepted" && pending.find((each) => announces(frame, each));
       const rest = arrived ? pending.filter((each) => each !== arrived) : pending;
       this.update({ runs: fold(runs, [frame]), pending: rest });
+      if (frame.type === "run.accepted") this.#complete();
     } else if (this.#cursor && frame.seq > this.#cursor.after && !this.#subscribing) {
       this.#subscribe();
     }
@@ -266,6 +342,7 @@ export class Session extends Store {
       ...changes,
       branch: reuse(before.branch, branch),
       actions: reuse(before.actions, actions),
+      uiState: branch.findLast((run) => run.ui_state !== null)?.ui_state ?? null,
     });
   }
 
@@ -304,10 +381,11 @@ export class Session extends Store {
     try {
       await link.request("subscribe", { session: this.name, ...this.#cursor });
       if (this.state.error) this.update({ error: null });
+      this.#complete();
     } catch (thrown) {
       const error = /** @type {AfterwordError} */ (thrown);
       if (link !== this.#link) return;
-      if (error.code !== "unavailable") this.update({ error });
+      this.update({ error });
       if (error.retry) connection.after(() => this.#subscribe(failures + 1), backoff(platform, failures));
     } finally {
       if (link === this.#link) this.#subscribing = false;

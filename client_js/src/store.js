@@ -1,11 +1,29 @@
+/** @template Value */
+export class Listeners {
+  /** @type {Set<{listener: (value: Value) => void}>} */
+  all = new Set();
+
+  /** Returns how to stop. @param {(value: Value) => void} listener */
+  add(listener) {
+    const entry = { listener };
+    this.all.add(entry);
+    return () => this.all.delete(entry);
+  }
+
+  /** @param {Value} value */
+  tell(value) {
+    for (const { listener } of this.all) call(listener, value);
+  }
+}
+
 /**
  * An immutable value that can be watched.
  * @template State
  */
 export class Store {
   #state;
-  /** @type {Set<{listener: (state: State) => void}>} */
-  #watchers = new Set();
+  /** @type {Listeners<void>} */
+  #watchers = new Listeners();
 
   /** @param {State} state */
   constructor(state) {
@@ -23,12 +41,11 @@ export class Store {
    * @returns {() => void}
    */
   subscribe(listener) {
-    const watcher = { listener };
-    this.#watchers.add(watcher);
-    if (this.#watchers.size === 1) this.onWatched(true);
-    this.#tell(listener);
+    const remove = this.#watchers.add(() => listener(this.#state));
+    if (this.#watchers.all.size === 1) this.onWatched(true);
+    call(listener, this.#state);
     return () => {
-      if (this.#watchers.delete(watcher) && !this.#watchers.size) this.onWatched(false);
+      if (remove() && !this.#watchers.all.size) this.onWatched(false);
     };
   }
 
@@ -38,7 +55,7 @@ export class Store {
    */
   update(changes) {
     this.#state = { ...this.#state, ...changes };
-    for (const { listener } of this.#watchers) this.#tell(listener);
+    this.#watchers.tell();
   }
 
   /**
@@ -47,17 +64,21 @@ export class Store {
    * @param {boolean} _watched
    */
   onWatched(_watched) {}
+}
 
-  /** @param {(state: State) => void} listener */
-  #tell(listener) {
-    try {
-      listener(this.#state);
-    } catch (error) {
-      // Thrown on a stack of its own, so that one listener's bug costs nobody else a frame.
-      queueMicrotask(() => {
-        throw error;
-      });
-    }
+/**
+ * @template Value
+ * @param {(value: Value) => void} listener
+ * @param {Value} value
+ */
+function call(listener, value) {
+  try {
+    listener(value);
+  } catch (error) {
+    // Thrown on a stack of its own, so that one listener's bug costs nobody else a frame.
+    queueMicrotask(() => {
+      throw error;
+    });
   }
 }
 

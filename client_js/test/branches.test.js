@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { accepted, World } from "./world.js";
+import { accepted, snapshot, World } from "./world.js";
 
 const ids = (runs) => runs.map(({ id }) => id).join(" ");
 const child = (seq, run, parent, fields) => ({ ...accepted(seq, run), parent, input: run, ...fields });
@@ -43,7 +43,7 @@ test("a submit follows the shown branch, and the next follows that submit", asyn
   const sent = socket.ops("submit").map(({ parent, options }) => [parent, options]);
   assert.deepEqual(sent, [
     ["c", { model: "small" }],
-    [undefined, undefined],
+    ["d", undefined],
   ]);
 });
 
@@ -68,4 +68,28 @@ test("a refused edit brings the old version back", async () => {
   await refused;
   assert.equal(ids(session.state.branch), "a b2");
   await assert.rejects(session.edit("nobody", "new"), { code: "not_found" });
+});
+
+test("a question made offline follows what was shown, also when the one before it is refused", async () => {
+  const world = await tree();
+  await world.socket.drop();
+  const both = Promise.allSettled(["d", "e"].map((input) => world.session.submit("a", input)));
+  await world.untilNextSocket();
+  await world.accept();
+  await world.socket.refuse("submit", "busy", true);
+  await world.socket.reply("submit", { run: "e" });
+  await both;
+  const sent = world.socket.ops("submit").map(({ parent, follows }) => [parent, follows]);
+  assert.deepEqual(sent, Array(2).fill(["b2", undefined]));
+});
+
+test("pages are loaded, through a failure, until the branch has its earlier turns", async () => {
+  const world = await World.following();
+  const run = (id, created_at, parent) => ({ id, created_at, parent, ended_at: 9 });
+  await world.socket.push(snapshot({ runs: [run("c", 3, "b"), run("b2", 4, "a")], has_more: true }));
+  assert.equal(world.session.state.error.code, "unavailable");
+  world.respond = () => Response.json({ runs: [run("a", 1, "z"), run("b", 2, "a")], has_more: true });
+  await world.pass(1);
+  const { branch, error } = world.session.state;
+  assert.deepEqual([ids(branch), error, world.requests.length], ["a b2", null, 2]);
 });

@@ -141,6 +141,7 @@ test("the inbox keeps what came during a read, and drops older frames and erased
     unread: 2,
     loaded: true,
     hasMore: false,
+    error: null,
   });
   await world.socket.push({
     type: "inbox",

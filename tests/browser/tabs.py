@@ -115,6 +115,17 @@ def cut_off(_data):
     raise ConnectionResetError
 
 
+@asynccontextmanager
+async def offline(page, relay):
+    await page.context.set_offline(True)
+    relay.censor = cut_off
+    relay.drop()
+    await expect(page.locator("#connection")).to_have_text("Offline")
+    yield
+    relay.censor = lambda data: data
+    await page.context.set_offline(False)
+
+
 async def amend_snapshots(tabs, amend):
     """Lets `amend` change each run of the real snapshots that later tabs get."""
 

@@ -1,27 +1,14 @@
 """An action shows at once, happens once, and outlasts a lost connection or a closed tab."""
 
-from contextlib import asynccontextmanager
-
 import pytest
 from playwright.async_api import expect
 
-from tests.browser.tabs import answer, button, cut_off, runs_of, say
+from tests.browser.tabs import answer, button, offline, runs_of, say
 from tests.harness.relay import Relay
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 APPROVAL = ["ask", "Order 40?", {"choices": ["Approve", "Decline"]}]
-
-
-@asynccontextmanager
-async def offline(page, relay):
-    await page.context.set_offline(True)
-    relay.censor = cut_off
-    relay.drop()
-    await expect(page.locator("#connection")).to_have_text("Offline")
-    yield
-    relay.censor = lambda data: data
-    await page.context.set_offline(False)
 
 
 async def test_an_answer_given_offline_shows_and_cannot_be_contradicted(chat, hub, user):

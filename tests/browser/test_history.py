@@ -103,7 +103,7 @@ async def test_rename_and_search(chat, hub, user):
     await expect(page.get_by_text("No conversation matches.")).to_be_visible()
 
 
-async def test_thumbs_are_kept_with_a_comment_and_taken_back_when_they_fail(chat, hub, user):
+async def test_thumbs_are_kept_with_a_comment_and_taken_back_when_they_are_refused(chat, hub, user):
     async def has_feedback(expected):
         return (await runs_of(hub, user))[0]["feedback"] == expected
 
@@ -117,9 +117,34 @@ async def test_thumbs_are_kept_with_a_comment_and_taken_back_when_they_fail(chat
     await page.reload()
     await expect(button(page, "Bad answer")).to_have_attribute("aria-pressed", "true")
 
-    await page.route("**/feedback", lambda route: route.abort(), times=1)
+    await page.route("**/feedback", lambda route: route.fulfill(status=403, body="A firewall"), times=1)
     await button(page, "Good answer").click()
-    await expect(page.locator("#toasts")).to_contain_text("can't be reached")
+    await expect(page.locator("#toasts")).to_contain_text("wasn't accepted")
     await expect(button(page, "Good answer")).to_have_attribute("aria-pressed", "false")
     await button(page, "Bad answer").click()
     await until(lambda: has_feedback(None))
+
+
+async def test_an_upload_that_ends_in_another_conversation_is_kept(chat):
+    page, held = await chat(), []
+    await say(page, "first")
+    await page.route("**/v1/files?*", lambda route: held.append(route))
+    await page.get_by_label("Message").evaluate(HAND_OVER, ["drop", "slow.txt"])
+    await until(lambda: held)
+    await button(page, "New conversation").click()
+    await held[0].continue_()
+    await until(lambda: page.evaluate("JSON.stringify(localStorage).includes('slow.txt')"))
+    await expect(page.locator("#attachments li")).to_have_count(0)
+    await page.goto(f"{page.url}?session=s")
+    await expect(page.locator("#attachments .clip")).to_have_text(["slow.txt"])
+
+
+async def test_a_snippet_has_no_marks(hub, user):
+    text = "## Sales\n\nThey **rose**, says [the report](https://example.com/q3).\n\n| A | B |\n|-|-:|\n| 1 | `2` |"
+    await hub.ended(user, await hub.submit(user, "echo", "Padding. " * 99 + f"\n\n{text}"))
+
+    async def snippet(word):
+        return (await hub.http("GET", f"/v1/sessions?q={word}", user)).json["sessions"][0]["match"]["snippet"]
+
+    assert "Sales They rose, says the report. A B 1 2" in await snippet("rose")
+    assert "example.com" in await snippet("example")

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.hub.http.markdown import render
+from afterword.core.text.markdown import close_bold, render
 from tests.harness.processes import ROOT
 
 VECTORS = json.loads((ROOT / "tests/markdown_vectors.json").read_text("utf-8"))
@@ -51,6 +51,8 @@ PIECES = [
         '"',
     ],
     "<img onload=x>",
+    "<br>",
+    "\n|a|\n|-|\n",
 ]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
@@ -58,6 +60,17 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 @pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector["name"])
 def test_the_hub_reads_markdown_as_models_write_it(vector):
     assert render(vector["markdown"]) == vector["html"]
+
+
+def test_only_bold_that_was_cut_off_is_closed():
+    assert [close_bold(it) for it in ("A **b ", "A **b*", "A **", "结论**很")] == [
+        "A **b**",
+        "A **b**",
+        "A",
+        "结论**很**",
+    ]
+    for text in ("A **b** c", "2**8", "2 ** 8", "`f(**kw", "```\nf(a, **kw"):
+        assert close_bold(text) == text
 
 
 @given(TEXTS)

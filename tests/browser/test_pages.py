@@ -2,7 +2,7 @@
 
 import pytest
 
-from afterword.hub.http.markdown import render
+from afterword.core.text.markdown import render
 from afterword.hub.routes.pages import LONGEST_RENDERED
 
 

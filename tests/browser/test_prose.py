@@ -73,3 +73,32 @@ async def test_formulas_are_typeset_and_code_can_be_copied(chat, hub, user):
     await button(page, "Copy code").click()
     await expect(page.locator("#toasts")).to_have_text("Copied")
     assert await page.evaluate("navigator.clipboard.readText()") == "rm <file>\n  ls"
+
+
+async def test_split_long_and_stopped_texts_read_as_they_were_meant(chat, hub, user):
+    formula = "$\\frac{" + "+".join(f"x_{{{n}}}" for n in range(40)) + "}{2}$"
+    steps = [f"See [the report][1], and {formula}.\n\n", ["source", "https://example.com/a"], "Then\n\n"]
+    steps += ["[1]: https://example.com/report\n\nIt is **very goo", ["gate", "never"]]
+    run = await hub.submit(user, "play", steps)
+    page = await chat(viewport={"width": 375, "height": 600})
+    await expect(answer(page, run).locator("strong")).to_have_text("very goo")
+    await button(page, "Stop").click()
+    for _ in ("live", "reloaded"):
+        await expect(page.locator("[data-state=canceled] strong")).to_have_text("very goo")
+        link = page.get_by_role("link", name="the report")
+        await expect(link).to_have_attribute("href", "https://example.com/report")
+        await expect(page.locator("mfrac")).to_be_visible()
+        assert await page.locator("#scroller").evaluate("(it) => it.scrollWidth <= it.clientWidth")
+        await page.reload()
+    assert "<strong>very goo</strong>" in (await hub.http("GET", f"/v1/runs/{run}/html", user)).json["html"]
+
+
+async def test_a_chart_tells_its_series_apart_and_shows_small_values(chat, hub, user):
+    series = [{"name": name, "values": [0.0004]} for name in "abcdefgh"]
+    await hub.submit(user, "play", [["data", "chart", {"labels": ["Rate"], "series": series}]])
+    page = await chat()
+    await page.get_by_text("Values", exact=True).click()
+    await expect(page.get_by_role("cell", name="0.0004", exact=True)).to_have_count(8)
+    await expect(page.locator(".rule").last).to_have_text("0.0004")
+    colors = "(bars) => bars.map((it) => getComputedStyle(it).backgroundColor)"
+    assert len(set(await page.locator(".column div").evaluate_all(colors))) == 8

@@ -75,3 +75,15 @@ async def test_an_order_is_placed_once_it_is_approved(stack, user):
         ended = await view.ended(run)
     assert "Order **#1** is placed" in ended["text"]
     assert [call["state"] for call in ended["tools"]] == ["ok", "ok"]
+
+
+async def test_a_follow_up_stays_with_the_quarter(stack, user):
+    hub = stack.hub(wait=False)
+    stack.worker("afterword.demo:app", wait=False)
+    stack.ready()
+    past = {"key": "1", "agent": "analyst", "input": "Analyse Q1", "created_at": 1_700_000_000}
+    await hub.http("POST", "/v1/sessions/s/import", user, {"runs": [past]}, backend=True)
+    async with hub.client(user) as client:
+        view = await client.subscribe()
+        run = await client.submit("analyst", "Only the West please")
+        assert (await view.sees(run, lambda it: "finances" in it["text"]))["text"].startswith("## Q1")

@@ -3,6 +3,8 @@
  * of one user's is left on the screen or in memory for the next.
  */
 /** @import {Client} from "../../src/index.js" */
+// Signing out turns push off, and must not depend on a download.
+import "../../src/push.js";
 import { AfterwordError } from "../../src/index.js";
 import { attempt, byId } from "../dom.js";
 import { addressOf, readAddress } from "./address.js";
@@ -33,7 +35,8 @@ const known = new Promise((resolve) => (becomeKnown = () => resolve(undefined)))
  * one, this asks the user to sign in.
  */
 export function signIn() {
-  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
+  const linked = linkedToken();
+  addEventListener("hashchange", () => linkedToken() && leave(() => location.reload()));
   if (linked) history.replaceState(null, "", location.pathname + location.search);
   if (linked && !tokenUrl) localStorage.setItem(TOKEN_KEY, linked);
   const problem = sessionStorage.getItem(PROBLEM_KEY);
@@ -49,6 +52,8 @@ export function signIn() {
   if (problem === null && !tokenUrl && token) return adopt(token);
   askToSignIn(problem ?? "");
 }
+
+const linkedToken = () => new URLSearchParams(location.hash.slice(1)).get("token");
 
 /** @param {Client} client */
 export function watchAccount(client) {
@@ -75,7 +80,8 @@ export function watchAccount(client) {
     }
     if (status !== "closed") return;
     const problem = error ? explain(error) : "";
-    if (!hasConnected) return askToSignIn(problem);
+    // Whoever pastes tokens also makes them, and needs the hub's own reason.
+    if (!hasConnected) return askToSignIn(problem, tokenUrl ? "" : error?.message);
     sessionStorage.setItem(PROBLEM_KEY, problem);
     restart(() => location.reload());
   });
@@ -191,13 +197,14 @@ async function fetchToken() {
 /** @param {unknown} value */
 const asLink = (value) => (typeof value === "string" && /^(https?:\/)?\//.test(value) ? value : undefined);
 
-/** The address stays as it is, so that signing in leads to the conversation that was asked for. @param {string} problem */
-function askToSignIn(problem) {
+/** The address stays as it is, so that signing in leads to the conversation that was asked for. */
+function askToSignIn(/** @type {string} */ problem, detail = "") {
   const token = byId("token", HTMLInputElement);
   token.hidden = token.disabled = Boolean(tokenUrl);
   const elsewhere = localStorage.getItem(SIGNED_OUT_KEY) ? words.signedOut : words.signInElsewhere;
   byId("sign-in-help").textContent = tokenUrl ? elsewhere : words.pasteToken;
   byId("sign-in-problem").textContent = problem;
+  byId("sign-in-detail").textContent = detail;
   byId("sign-in-form").onsubmit = (event) => {
     event.preventDefault();
     localStorage.removeItem(SIGNED_OUT_KEY);

@@ -1,12 +1,15 @@
 /** @import {Client} from "../../src/index.js" */
+import { Listeners } from "../../src/store.js";
 import { button, byId, el, fill, icon } from "../dom.js";
+import { keepLoaded } from "./loading.js";
 import { words } from "./words.js";
 
 /** The choice of agent, and its suggested questions. */
 export class Agents {
+  /** @type {Listeners<void>} */
+  changes = new Listeners();
   #client;
   #ask;
-  #onChange;
   #choice = byId("agent", HTMLSelectElement);
   /** @type {{name: string, examples: string[], steerable: boolean}[]} */
   #agents = [];
@@ -16,19 +19,22 @@ export class Agents {
   /**
    * @param {Client} client
    * @param {(agent: string, text: string) => void} ask
-   * @param {() => void} onChange
    */
-  constructor(client, ask, onChange) {
+  constructor(client, ask) {
     this.#client = client;
     this.#ask = ask;
-    this.#onChange = onChange;
     this.#choice.onchange = () => this.prefer(this.#choice.value);
-    client.connection.subscribe(({ status }) => status === "open" && this.#read().catch(() => {}));
+    keepLoaded(client, () => this.#read());
   }
 
   /** Undefined until the agents are known. */
   get current() {
     return this.#agents.find(({ name }) => name === this.#preferred) ?? this.#agents.at(0);
+  }
+
+  /** @param {string} agent */
+  isSteerable(agent) {
+    return this.#agents.some(({ name, steerable }) => name === agent && steerable);
   }
 
   async chosen() {
@@ -46,7 +52,7 @@ export class Agents {
       byId("examples"),
       ...examples.map((text) => button("", () => this.#ask(agent, text), text, icon("send"))),
     );
-    this.#onChange();
+    this.changes.tell();
   }
 
   async #read() {

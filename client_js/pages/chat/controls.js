@@ -1,5 +1,6 @@
 /** @import {Child, IconName} from "../dom.js" */
 import { asText, button, byId, el, icon, toast } from "../dom.js";
+import { currentUser } from "./account.js";
 import { explain, words } from "./words.js";
 
 const IME_KEY_CODE = 229;
@@ -33,6 +34,20 @@ export const note = (tone, picture, title, ...text) =>
 /** @param {unknown} input */
 export const drawAsked = (input) => el("p", { className: "asked", dir: "auto" }, asText(input));
 
+/** The user's own name shows only where the conversation is shared. @param {string | null | undefined} author */
+export const drawAuthor = (author) =>
+  author && el("p", { className: `author${author === currentUser() ? " own" : ""}`, dir: "auto" }, author);
+
+/**
+ * A control that a reader doesn't get.
+ * @template {Element} Control
+ * @param {Control} control
+ */
+export function forWriters(control) {
+  control.classList.add("writes");
+  return control;
+}
+
 /** @param {boolean} isConnected */
 export const drawSending = (isConnected) =>
   el("p", "sending", isConnected ? words.sending : words.waitingToSend);
@@ -44,24 +59,24 @@ export async function copy(text) {
 }
 
 /**
- * A dialog with one field. It stays open, with the reason, if saving fails.
- * @param {string} title
- * @param {string} text
+ * A dialog with one field. It doesn't wait for `save`, but comes back, with the text and the reason, if that fails.
+ * @param {{title: string, text: string, maxLength: number, ifBlank?: string, problem?: string}} prompt
  * @param {(text: string) => Promise<unknown>} save
  */
-export function askForText(title, text, save) {
+export function askForText(prompt, save) {
+  const { title, text, maxLength, ifBlank, problem = "" } = prompt;
   const [dialog, field] = [byId("prompt", HTMLDialogElement), byId("prompt-text", HTMLInputElement)];
   byId("prompt-title").textContent = title;
-  byId("prompt-problem").textContent = "";
+  byId("prompt-problem").textContent = problem;
   byId("prompt-cancel").onclick = () => dialog.close();
   dialog.onsubmit = (event) => {
     event.preventDefault();
-    save(typedIn(field)).then(
-      () => dialog.close(),
-      (error) => (byId("prompt-problem").textContent = explain(error)),
-    );
+    const text = typedIn(field);
+    if (!text && ifBlank) return void (byId("prompt-problem").textContent = ifBlank);
+    dialog.close();
+    save(text).catch((error) => askForText({ ...prompt, text, problem: explain(error) }, save));
   };
-  field.value = text;
+  Object.assign(field, { value: text, maxLength });
   dialog.showModal();
   field.select();
 }
@@ -69,8 +84,9 @@ export function askForText(title, text, save) {
 /** Half an emoji, which a paste can leave, has no JSON form. @param {{value: string}} field */
 export const typedIn = ({ value }) => value.trim().replace(/\p{Surrogate}/gu, "\ufffd");
 
-/** A text area's `onkeydown`. @param {KeyboardEvent} event */
+/** A text area's `onkeydown`. A phone has no Shift, so there Enter starts a new line. @param {KeyboardEvent} event */
 export function submitOnEnter(event) {
+  if (isTouchScreen() && !event.ctrlKey && !event.metaKey) return;
   // Safari ends a composition before the Enter that ended it arrives; only the key code tells.
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === IME_KEY_CODE) return;
   event.preventDefault();

@@ -1,8 +1,9 @@
 /** @import {Client, FileEntry} from "../../src/index.js" */
-import { attempt, button, byId, el, fill, icon } from "../dom.js";
+import { button, byId, el, fill, icon, toast } from "../dom.js";
 import { iconButton } from "./controls.js";
-import { takesFiles } from "./setup.js";
-import { size, words } from "./words.js";
+import { largestFile } from "./setup.js";
+import { Unsent } from "./unsent.js";
+import { explain, size, words } from "./words.js";
 
 const LARGEST_PREVIEWED = 10e6;
 const PREVIEW_HEIGHT = 320;
@@ -54,19 +55,17 @@ async function drawPicture(image) {
 /** The files that will go with the next message. They come by the button, by pasting, or by dropping. */
 export class Attachments {
   #client;
-  #onChange;
-  /** @type {Attachment[]} */
-  #list = [];
+  #unsent;
 
   /**
    * @param {Client} client
-   * @param {(list: Attachment[]) => void} onChange
+   * @param {() => Unsent} unsent Gives the open conversation's.
    */
-  constructor(client, onChange) {
+  constructor(client, unsent) {
     this.#client = client;
-    this.#onChange = onChange;
+    this.#unsent = unsent;
     const picker = byId("picker", HTMLInputElement);
-    byId("attach").hidden = !takesFiles;
+    byId("attach").hidden = !largestFile;
     byId("attach").onclick = () => picker.click();
     picker.onchange = () => {
       this.#add(picker.files);
@@ -87,11 +86,9 @@ export class Attachments {
     };
   }
 
-  /** Works on this list from now on, and changes it in place. @param {Attachment[]} list */
-  show(list) {
-    this.#list = list;
-    const chips = list.map((it) => {
-      const remove = iconButton("close", words.removeFile(it.name), () => this.#remove(it, list));
+  show() {
+    const chips = this.#unsent().attachments.map((it) => {
+      const remove = iconButton("close", words.removeFile(it.name), () => detach(it));
       const state = el("small", {}, it.entry ? size(it.entry.size) : words.uploading);
       return el(
         "li",
@@ -107,29 +104,31 @@ export class Attachments {
 
   /** @param {FileList | null} [files] */
   #add(files) {
-    const list = this.#list;
     for (const file of files ?? []) {
-      /** @type {Attachment} */
-      const attachment = { name: file.name };
-      list.push(attachment);
-      this.#onChange(list);
-      attempt(async () => {
-        try {
-          attachment.entry = await this.#client.upload(file);
-        } finally {
-          if (attachment.entry) this.#onChange(list);
-          else this.#remove(attachment, list);
-        }
-      });
+      if (!largestFile) toast(words.takesNoFiles);
+      else if (file.size > largestFile) toast(words.fileTooLarge(file.name, size(largestFile)));
+      else this.#upload(file);
     }
   }
 
-  /**
-   * @param {Attachment} attachment
-   * @param {Attachment[]} list
-   */
-  #remove(attachment, list) {
-    if (list.includes(attachment)) list.splice(list.indexOf(attachment), 1);
-    this.#onChange(list);
+  /** The user may be in another conversation by the time that it ends. @param {File} file */
+  async #upload(file) {
+    /** @type {Attachment} */
+    const attachment = { name: file.name };
+    this.#unsent().restore("", [attachment]);
+    try {
+      attachment.entry = await this.#client.upload(file);
+      Unsent.holding(attachment)?.save();
+    } catch (error) {
+      toast(words.notAttached(file.name, explain(error)));
+      detach(attachment);
+    }
   }
+}
+
+/** @param {Attachment} attachment */
+function detach(attachment) {
+  const unsent = Unsent.holding(attachment);
+  unsent?.attachments.splice(unsent.attachments.indexOf(attachment), 1);
+  unsent?.save();
 }

@@ -1,21 +1,23 @@
-/** @import {Client, Inbox, InboxItem, WaitingQuestion} from "../../src/index.js" */
+/** @import {Client, InboxItem, WaitingQuestion} from "../../src/index.js" */
 /** @import {Child} from "../dom.js" */
 import { attempt, byId, el, rowsIn } from "../dom.js";
 import { addressOf, follow } from "./address.js";
+import { keepLoaded } from "./loading.js";
 import { when, words } from "./words.js";
 
 /** The bell, its badge and its list: questions that wait, and then results. @param {Client} client */
-export function showInbox({ inbox }) {
+export function showInbox(client) {
+  const { inbox } = client;
   const showQuestions = rowsIn(byId("inbox-questions"), drawQuestion);
   const showItems = rowsIn(byId("inbox-items"), drawItem);
-  inbox.subscribe(({ items, questions, unread, hasMore }) => {
+  inbox.subscribe(({ items, questions, unread, loaded, hasMore }) => {
     const count = unread + questions.length;
     const badge = byId("badge");
     badge.hidden = !count;
     badge.textContent = count > 99 ? "99+" : String(count);
     badge.className = questions.length ? "warn" : "good";
     byId("bell").setAttribute("aria-label", count ? `${words.inbox}: ${badge.textContent}` : words.inbox);
-    byId("inbox-empty").hidden = items.length + questions.length > 0;
+    byId("inbox-empty").hidden = !loaded || items.length + questions.length > 0;
     byId("inbox-more").hidden = !hasMore;
     byId("read-all").hidden = !unread;
     showQuestions(questions);
@@ -23,23 +25,17 @@ export function showInbox({ inbox }) {
   });
   byId("inbox-more").onclick = () => attempt(() => inbox.loadMore());
   byId("read-all").onclick = () => attempt(() => inbox.markAllRead());
-  holdAllUnread(inbox);
+  holdAllUnread(client);
 }
 
-/** The sidebar marks each conversation that has an unread answer, however old. @param {Inbox} inbox */
-function holdAllUnread(inbox) {
-  const lacksSome = () => inbox.state.items.filter((item) => !item.seen).length < inbox.state.unread;
-  let isLoading = false;
-  inbox.subscribe(async () => {
-    if (isLoading) return;
-    isLoading = true;
-    try {
-      while (inbox.state.hasMore && lacksSome()) await inbox.loadMore();
-    } catch {
-      // The connection's state shows the failure, and reconnecting reads again.
-    }
-    isLoading = false;
-  });
+/** The sidebar marks each conversation that has an unread answer, however old. @param {Client} client */
+function holdAllUnread(client) {
+  const { inbox } = client;
+  const lacksSome = () =>
+    inbox.state.hasMore && inbox.state.items.filter((item) => !item.seen).length < inbox.state.unread;
+  // Each page that comes is a change, and so asks for the next.
+  const loadMore = keepLoaded(client, async () => lacksSome() && inbox.loadMore());
+  inbox.subscribe(() => lacksSome() && loadMore());
 }
 
 /** @param {WaitingQuestion} question */

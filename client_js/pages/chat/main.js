@@ -1,22 +1,25 @@
-/** @import {Client} from "../../src/index.js" */
 import { connect } from "../../src/index.js";
 import { randomId } from "../../src/session.js";
-import { attempt, byId, explainErrorsWith, toast } from "../dom.js";
+import { attempt, byId, explainErrorsWith } from "../dom.js";
 import { signIn, watchAccount } from "./account.js";
 import { readAddress } from "./address.js";
+import { Agents } from "./agents.js";
 import { Composer } from "./composer.js";
 import { ignoreSecondClicks } from "./controls.js";
 import { Conversations } from "./conversations.js";
 import { offerNotifications } from "./device.js";
 import { showInbox } from "./inbox.js";
+import { report, showConnection } from "./loading.js";
 import { editPreferences } from "./preferences.js";
 import { Sender } from "./sender.js";
+import { showMembers } from "./sharing.js";
 import { Thread } from "./thread.js";
-import { explain, switchLanguage, translatePage, words } from "./words.js";
+import { explain, switchLanguage, translatePage } from "./words.js";
 
 class Page {
   #client;
   #sender;
+  #agents;
   #composer;
   #conversations;
   #close = () => {};
@@ -27,7 +30,7 @@ class Page {
   constructor(token) {
     const client = (this.#client = connect(new URL(".", location.href), token, {
       storage: localStorage,
-      onRefused: (error, { session, input, value }) => this.#sender.refuse(error, session, input ?? value),
+      onRefused: (error, action) => this.#sender.recover(error, action),
     }));
     this.#sender = new Sender(client, {
       onNamed: () => this.#composer.adopt(),
@@ -35,9 +38,9 @@ class Page {
         this.#thread?.follow();
         this.#composer.focus();
       },
-      onRefused: (...message) => this.#composer.restore(...message),
     });
-    this.#composer = new Composer(client, this.#sender);
+    this.#agents = new Agents(client, this.#sender.ask);
+    this.#composer = new Composer(client, this.#sender, this.#agents);
     this.#conversations = new Conversations(client);
     watchAccount(client);
     showConnection(client);
@@ -54,36 +57,29 @@ class Page {
     this.#close();
     this.#sender.session = session;
     this.#composer.open();
-    const thread = (this.#thread = new Thread(this.#client, session, this.#sender, run));
+    const parts = {
+      client: this.#client,
+      sender: this.#sender,
+      agents: this.#agents,
+      aim: this.#composer.aim,
+    };
+    const thread = (this.#thread = new Thread(session, parts, run));
     let before = session.state;
     const stopListening = session.subscribe((state) => {
-      if (state.error && state.error.message !== before.error?.message) toast(explain(state.error));
+      report("session", state.error);
       if (state.runs.length !== before.runs.length) this.#conversations.refresh();
       this.#composer.show(state);
       before = state;
     });
+    const hideMembers = showMembers(this.#client, session.name);
     this.#close = () => {
+      hideMembers();
       thread.close();
       stopListening();
     };
     for (const id of ["sidebar", "inbox"]) byId(id).togglePopover(false);
-    this.#conversations.draw();
+    this.#conversations.open();
   }
-}
-
-/** @param {Client} client */
-function showConnection({ connection }) {
-  const draw = () => {
-    const { status, transport, error } = connection.state;
-    const shown =
-      transport === "sse" ? "sse" : status === "reconnecting" && !navigator.onLine ? "offline" : status;
-    const element = byId("connection");
-    element.className = { connecting: "neutral", open: "good", reconnecting: "warn", closed: "bad" }[status];
-    element.title = error ? explain(error) : "";
-    if (element.textContent !== words.connection[shown]) element.textContent = words.connection[shown];
-  };
-  connection.subscribe(draw);
-  addEventListener("offline", draw);
 }
 
 translatePage();

@@ -74,6 +74,7 @@ export async function editPreferences(client) {
   async function save() {
     if (quiet.checked && !(field("from").value && field("to").value))
       throw new Error(words.quietHoursNeedBoth);
+    if (quiet.checked && field("from").value === field("to").value) throw new Error(words.quietHoursEqual);
     const changed = readSettings().filter((setting) => !shown.includes(JSON.stringify(setting)));
     const toggled = boxes.filter((box) => box.checked !== box.defaultChecked);
     const now = await load(client);

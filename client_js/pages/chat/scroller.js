@@ -7,18 +7,18 @@ export class Scroller {
   #element = byId("scroller");
   #resizes = new ResizeObserver(() => this.#keepUp());
   #following = true;
+  #lastTop = 0;
   /** @type {Element | null} */
   #held = null;
 
   constructor() {
     this.#resizes.observe(byId("content"));
     this.#resizes.observe(this.#element);
-    let lastTop = 0;
     this.#element.onscroll = () => {
       const { scrollTop } = this.#element;
       if (!this.#held && this.#isNearTheEnd()) this.#following = true;
-      else if (scrollTop < lastTop) this.#following = false;
-      lastTop = scrollTop;
+      else if (scrollTop < this.#lastTop) this.#following = false;
+      this.#lastTop = scrollTop;
       this.#offerLatest();
     };
     for (const type of /** @type {const} */ (["onwheel", "onpointerdown", "onkeydown"])) {
@@ -77,6 +77,8 @@ export class Scroller {
     if (this.#held) this.#held.scrollIntoView();
     else if (this.#following)
       this.#element.scrollTop = byId("thread").firstChild ? this.#element.scrollHeight : 0;
+    // Only the reader's own scrolling up means that they have stopped following.
+    if (this.#following) this.#lastTop = this.#element.scrollTop;
     this.#offerLatest();
   }
 

@@ -4,4 +4,5 @@ const setting = (name) => document.querySelector(`meta[name=${name}]`)?.getAttri
 export const product = setting("application-name");
 export const tokenUrl = setting("token-url");
 export const isDev = tokenUrl === "/dev/token";
-export const takesFiles = setting("files") === "on";
+/** In bytes. Without a file store it is 0. */
+export const largestFile = Number(setting("largest-file"));

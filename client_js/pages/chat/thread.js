@@ -1,4 +1,6 @@
 /** @import {Client, Run, Session, SessionState} from "../../src/index.js" */
+/** @import {Agents} from "./agents.js" */
+/** @import {Aim} from "./aim.js" */
 /** @import {Context} from "./answer/context.js" */
 /** @import {Sender} from "./sender.js" */
 import { arrange, attempt, byId, el, toast } from "../dom.js";
@@ -6,6 +8,7 @@ import { addressOf, readAddress } from "./address.js";
 import { Exchange } from "./answer/exchange.js";
 import { drawAsked, drawSending } from "./controls.js";
 import { Dock } from "./dock.js";
+import { questionOf } from "./runs.js";
 import { Scroller } from "./scroller.js";
 import { words } from "./words.js";
 
@@ -23,25 +26,28 @@ export class Thread {
   #dock;
   #isNew = !readAddress().session;
   #sought;
-  #isSeeking = false;
+  /** @type {string | undefined} The newest run when the sought one was last selected. A newer one undoes that. */
+  #soughtAt;
   #frame = 0;
   #undo;
 
   /**
-   * @param {Client} client
    * @param {Session} session
-   * @param {Sender} sender
+   * @param {{client: Client, sender: Sender, agents: Agents, aim: Aim}} parts
    * @param {string | null} sought The run to scroll to.
    */
-  constructor(client, session, sender, sought) {
+  constructor(session, { client, sender, agents, aim }, sought) {
     this.#client = client;
     this.#session = session;
     this.#sought = sought;
-    const { ask, edit, regenerate } = sender;
-    this.#context = { client, session, ask, edit, regenerate, select: (run) => this.#showVersion(run) };
-    this.#dock = new Dock(client, (run) => this.#reveal(run));
+    this.#context = { client, session, sender, select: (run) => this.#showVersion(run) };
+    this.#dock = new Dock({ client, agents, aim, reveal: (run) => this.#reveal(run) });
     const drawSoon = () => (this.#frame ||= requestAnimationFrame(() => this.#draw()));
-    this.#undo = [session.subscribe(drawSoon), client.connection.subscribe(drawSoon)];
+    this.#undo = [
+      session.subscribe(drawSoon),
+      client.connection.subscribe(drawSoon),
+      agents.changes.add(drawSoon),
+    ];
     byId("earlier").onclick = () => attempt(() => session.loadEarlier());
   }
 
@@ -72,7 +78,7 @@ export class Thread {
       exchange.show(run, { isLast: run === branch.at(-1) && !pending.length, isConnected });
       this.#announce(run);
     }
-    for (const gone of before.values()) gone.close();
+    for (const gone of before.values()) gone.leaveBranch();
 
     const unsent = pending.map((each) => drawPending(each, isConnected));
     const elements = [...[...this.#exchanges.values()].map(({ element }) => element), ...unsent];
@@ -89,6 +95,16 @@ export class Thread {
     byId("missing").hidden = !(isEmpty && !this.#isNew);
     this.#dock.show(state, isConnected);
     if (loaded && this.#sought) this.#seek(this.#sought);
+    else if (loaded && !pending.length) this.#nameVersion();
+  }
+
+  /** So that a reload shows the same version, however the page came to it. */
+  #nameVersion() {
+    const [{ runs, branch, hasMore }, { session, run }] = [this.#session.state, readAddress()];
+    const isHeld = runs.some(({ id }) => id === run);
+    if (session !== this.#session.name || (run && (this.#exchanges.has(run) || (!isHeld && hasMore)))) return;
+    const version = branch.at(-1) === runs.at(-1) ? undefined : branch.at(-1)?.id;
+    if (version || isHeld) history.replaceState(null, "", addressOf(session, version));
   }
 
   /** Draws the branch that has this run, and gives the run's element. @param {string} run */
@@ -102,7 +118,7 @@ export class Thread {
   }
 
   /** @param {string} run */
-  async #seek(run) {
+  #seek(run) {
     const { runs, hasMore } = this.#session.state;
     if (runs.some(({ id }) => id === run)) {
       const element = this.#bringUp(run);
@@ -110,10 +126,9 @@ export class Thread {
     } else if (!hasMore) {
       this.#sought = null;
       if (runs.length) toast(words.missingAnswer);
-    } else if (!this.#isSeeking) {
-      this.#isSeeking = true;
-      await attempt(() => this.#session.loadEarlier());
-      this.#isSeeking = false;
+    } else if (this.#soughtAt !== runs.at(-1)?.id) {
+      this.#soughtAt = runs.at(-1)?.id;
+      this.#session.select(run);
     }
   }
 
@@ -143,7 +158,7 @@ export class Thread {
     const ended = run.ended_at !== null;
     const news = ended
       ? `${words.states[run.state]}. ${run.summary ?? ""}`
-      : (run.question?.prompt ?? run.message);
+      : (questionOf(run)?.prompt ?? run.message);
     const isNews = this.#announced.has(run.id) ? this.#announced.get(run.id) !== news : !ended;
     this.#announced.set(run.id, news);
     if (isNews && news) byId("announcer").textContent = news;

@@ -2,27 +2,40 @@
 import { AfterwordError } from "../../src/index.js";
 import { icon } from "../dom.js";
 import en from "./locales/en.js";
-import zh, { errors as errorsInChinese } from "./locales/zh.js";
+import zh from "./locales/zh.js";
 
 export const LANGUAGE_KEY = "afterword.language";
 const preferred = localStorage.getItem(LANGUAGE_KEY) ?? navigator.language;
 const isChinese = /^zh\b/i.test(preferred);
 
-/** The reader's own locale, for agents and notifications, even where the page has no words for it. */
-export const locale = preferred;
 export const words = isChinese ? zh : en;
 const language = isChinese ? "zh-CN" : /^en\b/i.test(preferred) ? preferred : "en";
+
+/**
+ * The language of a question, for agents and notifications, as far as its script tells. Otherwise it is the
+ * reader's own locale, even where the page has no words for that.
+ * @param {unknown} input
+ */
+export function localeOf(input) {
+  const count = (/** @type {RegExp} */ pattern) =>
+    (typeof input === "string" && input.match(pattern)?.length) || 0;
+  const [han, latinWords] = [count(/\p{sc=Han}/gu), count(/\p{sc=Latin}{2,}/gu)];
+  const readsHan = /^(zh|ja|ko)\b/i.test(preferred);
+  if (readsHan)
+    return latinWords > 2 && !count(/[\p{sc=Han}\p{sc=Kana}\p{sc=Hira}\p{sc=Hang}]/gu) ? "en" : preferred;
+  return han > latinWords && !count(/[\p{sc=Kana}\p{sc=Hira}]/gu) ? "zh-CN" : preferred;
+}
 
 export function switchLanguage() {
   localStorage.setItem(LANGUAGE_KEY, isChinese ? "en" : "zh-CN");
   location.reload();
 }
 
-/** The hub writes its errors in English. Other readers get the meaning of the code. @param {unknown} error */
+/** The hub writes its errors for programmers, so readers get the meaning of the code. @param {unknown} error */
 export function explain(error) {
-  if (error instanceof AfterwordError && isChinese)
-    return errorsInChinese[error.code] ?? errorsInChinese.internal;
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof AfterwordError)) return error instanceof Error ? error.message : String(error);
+  if (error.until) return words.quotaUsed(when(error.until));
+  return words.errors[/** @type {keyof typeof words.errors} */ (error.code)] ?? words.errors.internal;
 }
 
 /** Fills in the page's `data-text`, `data-label` and `data-icon`. */
@@ -35,18 +48,19 @@ export function translatePage() {
     if (name) element.prepend(icon(/** @type {IconName} */ (name)));
     if (text) element.append(word(text));
     if (label) element.setAttribute("aria-label", word(label));
-    if (label && element instanceof HTMLInputElement && element.type === "search")
+    if (label && element instanceof HTMLInputElement && element.type !== "password")
       element.placeholder = word(label);
     if (label && element instanceof HTMLButtonElement) element.title = word(label);
   }
 }
 
-/** The time of day, with the date unless it is today's. @param {number} at */
+/** The time of day, with the date unless it is today's, and the year unless it is this one. @param {number} at */
 export function when(at) {
   const date = new Date(at * 1000);
   const today = date.toDateString() === new Date().toDateString();
   const day = today ? {} : /** @type {const} */ ({ month: "short", day: "numeric" });
-  return date.toLocaleString(language, { ...day, hour: "numeric", minute: "2-digit" });
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return date.toLocaleString(language, { ...day, year, hour: "numeric", minute: "2-digit" });
 }
 
 /** @param {number} bytes */

@@ -46,8 +46,7 @@ async def _quick_answer(run: Run) -> None:
 
 
 async def _analyse_quarter(run: Run) -> None:
-    named = re.search(r"q([1-4])", str(run.input).lower())
-    number = int(named[1]) if named else 3
+    number = await _quarter_meant(run)
     run.progress("Fetching the sales", 0.1)
     plan = f"I need Q{number} by month, region and product, and the other quarters to compare it with."
     await _say(run, plan, 0.5, run.reason)
@@ -88,6 +87,13 @@ async def _analyse_quarter(run: Run) -> None:
     run.summary(f"{headline} {leader}")
 
 
+async def _quarter_meant(run: Run) -> int:
+    """The one that was named last in this conversation."""
+    questions = [*(earlier["input"] for earlier in await run.history()), run.input]
+    named = re.findall(r"q([1-4])", " ".join(map(str, questions)).lower())
+    return int(named[-1]) if named else 3
+
+
 async def _take_steering(run: Run, quarter: int, question: object = "") -> bool:
     """Shows the products of the region that the user named last, if any.
 
@@ -96,7 +102,7 @@ async def _take_steering(run: Run, quarter: int, question: object = "") -> bool:
     messages = await run.incoming()
     if not all(_region_in(message) for message in messages):
         run.write(f"\n\nThis script can only be steered to a region: {', '.join(REGIONS)}.")
-    region = next(filter(None, map(_region_in, reversed([question, *messages]))), None)
+    region = _region_in(" ".join(map(str, [question, *messages])))
     if region:
         run.reason(f"The user wants {region} only, so I'll query its products.")
         products = _ranked(await db_query("product", quarter, region))
@@ -105,7 +111,8 @@ async def _take_steering(run: Run, quarter: int, question: object = "") -> bool:
 
 
 def _region_in(message: object) -> str | None:
-    return next((name for name in REGIONS if re.search(rf"\b{name}\b", str(message), re.IGNORECASE)), None)
+    named = re.findall(rf"\b({'|'.join(REGIONS)})\b", str(message), re.IGNORECASE)
+    return named[-1].title() if named else None
 
 
 async def _audit(run: Run) -> None:
@@ -148,7 +155,7 @@ async def _order(run: Run) -> None:
     await _say(run, f"Our best seller is the **{product}**, at about {units} a month.\n\n", 0.5)
     prompt = f"Order {units} more for ${units * PRODUCTS[product][1]:,}?"
     try:
-        approved = await run.ask(prompt, choices=["Approve", "Decline"]) == "Approve"
+        approved = await run.ask(prompt, choices=["Approve", "Decline"], by_link=True) == "Approve"
     except AnswerTimeout:
         approved = False
     if not approved:

@@ -1,5 +1,6 @@
 /** @import {Call, FileEntry, Part, Run} from "../../../src/index.js" */
 /** @import {Action} from "./context.js" */
+import { ownParts } from "../../../src/branches.js";
 
 /** @typedef {Extract<Part, {type: "question"}>} QuestionPart */
 /** @typedef {Extract<Part, {type: "source"}>} SourcePart */
@@ -12,7 +13,7 @@
  *   | {kind: "files", items: FileEntry[]}
  *   | {kind: "chart"}
  *   | {kind: "question", part: QuestionPart}
- *   | {kind: "message", input: unknown, isPending: boolean}} Block
+ *   | {kind: "message", input: unknown, author?: string | null, isPending: boolean}} Block
  */
 
 /**
@@ -24,12 +25,19 @@ export function blocksOf(run, actions) {
   /** @type {Block[]} */
   const blocks = [];
   const calls = new Map(run.tools.map((call) => [call.call, call]));
-  for (const part of run.parts) {
+  for (const part of ownParts(run)) {
+    if (part.type === "question" && part.browser) continue;
     const last = blocks.at(-1);
     if (part.type === "text") addText(blocks, part.text);
     else if (part.type === "reasoning") blocks.push({ kind: "reasoning", text: part.text });
     else if (part.type === "question") blocks.push({ kind: "question", part });
-    else if (part.type === "message") blocks.push({ kind: "message", input: part.input, isPending: false });
+    else if (part.type === "message" && part.input !== null)
+      blocks.push({
+        kind: "message",
+        input: part.input,
+        author: part.author ?? run.author,
+        isPending: false,
+      });
     else if (part.type === "data" && part.name === "chart") blocks.push({ kind: "chart" });
     else if (part.type === "source" && last?.kind === "sources") last.items.push(part);
     else if (part.type === "source") blocks.push({ kind: "sources", items: [part] });

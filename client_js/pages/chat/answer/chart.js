@@ -1,9 +1,15 @@
 import { el, place } from "../../dom.js";
-import { number } from "../words.js";
+import { number, words } from "../words.js";
 
-const COLORS = 4;
+const COLORS = 8;
 const MOST_BARS = 400;
 const MOST_LABELS = 6;
+/** @type {Intl.NumberFormatOptions} Three decimals, or as many as a small number needs. */
+const PRECISION = {
+  maximumFractionDigits: 3,
+  maximumSignificantDigits: 4,
+  roundingPriority: "morePrecision",
+};
 
 /** @typedef {{title?: unknown, unit?: unknown, labels: unknown[], series: {name: unknown, values: unknown[]}[]}} Chart */
 
@@ -24,8 +30,8 @@ const amount = (value) =>
   typeof value === "number" || (typeof value === "string" && value.trim()) ? Number(value) : NaN;
 
 /**
- * A bar chart, with a table for screen readers. With too many bars, everyone gets the table. Null if the value
- * has another shape.
+ * A bar chart, with its values in a table that unfolds. With too many bars, or more series than colours, there is
+ * only the table. Null if the value has another shape.
  * @param {unknown} chart
  */
 export function drawChart(chart) {
@@ -38,12 +44,11 @@ export function drawChart(chart) {
   const values = series.flatMap((each) => each.values).filter(Number.isFinite);
   const extreme = (/** @type {typeof Math.min} */ pick) => values.reduce((a, b) => pick(a, b), 0);
   const ticks = roundTicks(extreme(Math.min), extreme(Math.max));
-  const fits = labels.length * series.length <= MOST_BARS;
+  const fits = labels.length * series.length <= MOST_BARS && series.length <= COLORS;
   const labelStep = labels.length > 2 * MOST_LABELS ? Math.ceil(labels.length / MOST_LABELS) : 1;
   if (!values.length || !ticks.length) return null;
   const height = (/** @type {number} */ value) => (value - ticks[0]) / (ticks[ticks.length - 1] - ticks[0]);
-  const color = (/** @type {number} */ index) => `series-${index % COLORS}`;
-  const figure = (/** @type {number} */ value) => (Number.isFinite(value) ? number(value) : "");
+  const figure = (/** @type {number} */ value) => (Number.isFinite(value) ? number(value, PRECISION) : "");
 
   const rules = ticks.map((tick) =>
     place(el("div", "rule", el("span", {}, number(tick, { notation: "compact" }))), { bottom: height(tick) }),
@@ -56,7 +61,7 @@ export function drawChart(chart) {
         title: `${label(labels[at])} · ${label(name)}: ${figure(values[at])}`,
       });
       place(bar, { bottom: height(Math.min(0, value)), height: Math.abs(height(value) - height(0)) });
-      return el("div", `column ${color(index)}`, bar);
+      return el("div", `column series-${index}`, bar);
     });
     return el("div", "group", ...columns);
   });
@@ -72,6 +77,7 @@ export function drawChart(chart) {
   const names = labels
     .filter((_, at) => at % labelStep === 0)
     .map((name) => place(el("span", "clip", label(name)), { width: labelStep / labels.length }));
+  const table = el("div", { className: "figures", tabIndex: 0 }, el("table", {}, head, ...rows));
   const unit = label(chart.unit);
   return el(
     "figure",
@@ -80,12 +86,12 @@ export function drawChart(chart) {
       "figcaption",
       {},
       el("b", {}, label(chart.title), unit && el("span", "muted", ` (${unit})`)),
-      ...series.map(({ name }, index) => el("span", `key ${color(index)}`, label(name))),
+      ...(fits ? series : []).map(({ name }, index) => el("span", `key series-${index}`, label(name))),
     ),
     fits && el("div", { className: "plot", "aria-hidden": true }, ...rules, ...groups),
     fits &&
       el("div", { className: labelStep > 1 ? "labels sparse" : "labels", "aria-hidden": true }, ...names),
-    el("div", fits ? "unseen" : { className: "figures", tabIndex: 0 }, el("table", {}, head, ...rows)),
+    fits ? el("details", {}, el("summary", {}, words.values), table) : table,
   );
 }
 

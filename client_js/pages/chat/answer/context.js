@@ -1,4 +1,5 @@
 /** @import {Client, Run, Session, SessionState} from "../../../src/index.js" */
+/** @import {Sender} from "../sender.js" */
 
 /** @typedef {SessionState["actions"][number]} Action */
 
@@ -7,9 +8,7 @@
  * @typedef {object} Context
  * @property {Client} client
  * @property {Session} session
- * @property {(agent: string, text: string) => void} ask
- * @property {(run: Run, text: string) => void} edit
- * @property {(run: Run) => void} regenerate
+ * @property {Sender} sender
  * @property {(run: Run) => void} select Shows that version.
  */
 

@@ -3,6 +3,7 @@
 /** @import {Action, Context} from "./context.js" */
 import { el, fill } from "../../dom.js";
 import { note, onChange } from "../controls.js";
+import { stateOf } from "../runs.js";
 import { when, words } from "../words.js";
 import { blocksOf } from "./blocks.js";
 import { drawNotice, Footer } from "./footer.js";
@@ -60,8 +61,14 @@ export class Exchange {
    */
   show(run, { isLast, isConnected }) {
     const { session } = this.#context;
-    this.#request.show(session.versions(run.id));
+    this.#request.show(run, session.versions(run.id));
     this.#showReply(run, session.state.actions, isLast, isConnected);
+  }
+
+  /** Another version has taken its place. */
+  leaveBranch() {
+    this.#request.leaveBranch();
+    this.close();
   }
 
   close() {
@@ -84,9 +91,9 @@ export class Exchange {
     this.#parts.show(blocks.slice(blocks[0]?.kind === "calls" ? 1 : 0), { run, actions, isConnected });
     this.#footer.show(run, isLast);
 
-    if (changed("state")) {
-      this.element.dataset.state = run.state;
-      this.#parts.element.setAttribute("aria-busy", String(run.state === "running"));
+    if (changed("state", "question")) {
+      this.element.dataset.state = stateOf(run);
+      this.#parts.element.setAttribute("aria-busy", String(stateOf(run) === "running"));
     }
     if (changed("message", "state", "detached", "preview", "expired") || !run.text !== !before?.text) {
       const label = ended ? words.onlyQuickAnswer : words.quickAnswer;

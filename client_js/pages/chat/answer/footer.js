@@ -4,8 +4,10 @@
 /** @import {Context} from "./context.js" */
 import { button, el, fill, icon } from "../../dom.js";
 import { askForText, copy, iconButton, note, onChange } from "../controls.js";
+import { isOwn } from "../runs.js";
 import { words } from "../words.js";
 
+const LONGEST_COMMENT = 10_000;
 /** @type {Partial<Record<Run["state"], [string, IconName]>>} */
 const LOOKS = { canceled: ["neutral", "stop"], failed: ["bad", "alert"], timed_out: ["warn", "clock"] };
 
@@ -48,7 +50,7 @@ export class Footer {
   constructor(run, context) {
     this.#context = context;
     this.#feedback = new Feedback(run.id, context);
-    fill(this.element, this.#actions, this.#feedback.element, this.#deliveries);
+    fill(this.element, this.#actions, isOwn(run) && this.#feedback.element, this.#deliveries);
   }
 
   /**
@@ -70,13 +72,13 @@ export class Footer {
 
   #showActions = onChange((/** @type {boolean} */ hasText, /** @type {boolean} */ canGoOn) => {
     const run = /** @type {Run} */ (this.#run);
-    const { ask, regenerate } = this.#context;
+    const { ask, regenerate } = this.#context.sender;
     const wasAsked = run.input !== null;
     fill(
       this.#actions,
-      wasAsked && canGoOn && button("go-on", () => ask(run.agent, words.goOnMessage), words.goOn),
+      wasAsked && canGoOn && button("go-on writes", () => ask(run.agent, words.goOnMessage), words.goOn),
       hasText && navigator.clipboard && button("quiet", () => copy(run.text), icon("copy"), words.copy),
-      wasAsked && button("quiet", () => regenerate(run), icon("again"), words.askAgain),
+      wasAsked && isOwn(run) && button("quiet writes", () => regenerate(run), icon("again"), words.askAgain),
     );
   });
 
@@ -91,7 +93,7 @@ export class Footer {
   });
 }
 
-/** Thumbs, and a comment. A press shows at once, and is taken back if the hub doesn't get it. */
+/** Thumbs, and a comment. A press shows at once, and is taken back if the hub refuses it. */
 class Feedback {
   #save;
   /** @type {Run["feedback"]} */
@@ -110,7 +112,7 @@ class Feedback {
   constructor(run, { client }) {
     this.#save = async (/** @type {NonNullable<Run["feedback"]>} */ feedback) => {
       this.#draw(feedback);
-      await client.http("PUT", `/v1/runs/${run}/feedback`, feedback).catch((error) => {
+      await client.feedback(run, feedback.rating, feedback.comment ?? undefined).catch((error) => {
         this.#draw(this.#stored);
         throw error;
       });
@@ -129,7 +131,8 @@ class Feedback {
 
   #askForComment() {
     const { rating = null, comment } = this.#shown ?? {};
-    askForText(words.comment, comment ?? "", (comment) => this.#save({ rating, comment }));
+    const prompt = { title: words.comment, text: comment ?? "", maxLength: LONGEST_COMMENT };
+    askForText(prompt, (comment) => this.#save({ rating, comment }));
   }
 
   /** @param {Run["feedback"]} feedback */

@@ -2,12 +2,15 @@
 /** @import {Block, SourcePart} from "./blocks.js" */
 /** @import {Action, Context} from "./context.js" */
 import { arrange, el, fill, rowsIn } from "../../dom.js";
-import { drawAsked, drawSending, onChange } from "../controls.js";
+import { drawAsked, drawAuthor, drawSending, onChange } from "../controls.js";
 import { drawFile } from "../files.js";
+import { linksIn } from "../markdown/html.js";
 import { Prose } from "../markdown/prose.js";
+import { asksMe } from "../runs.js";
 import { words } from "../words.js";
 import { callList } from "./calls.js";
 import { drawChart } from "./chart.js";
+import { Field } from "./field.js";
 import { drawQuestion } from "./question.js";
 
 /**
@@ -16,6 +19,8 @@ import { drawQuestion } from "./question.js";
  * @property {readonly Action[]} actions
  * @property {boolean} isConnected
  * @property {boolean} isGrowing Whether this block is the one being written.
+ * @property {boolean} isCut Whether the run was cut short in this block.
+ * @property {string} links Those that any of the run's texts defines.
  */
 
 /** @typedef {{element: HTMLElement, show: (block: any, moment: Moment) => void}} View */
@@ -34,11 +39,13 @@ export class Parts {
 
   /**
    * @param {Block[]} blocks
-   * @param {Omit<Moment, "isGrowing">} moment
+   * @param {Pick<Moment, "run" | "actions" | "isConnected">} moment
    */
   show(blocks, moment) {
     const before = this.#views;
     const growing = blocks.findLast(({ kind }) => ["text", "reasoning", "calls", "question"].includes(kind));
+    const { ended_at, partial } = moment.run;
+    const links = linksIn(...blocks.flatMap((block) => (block.kind === "text" ? block.text : [])));
     /** @type {Record<string, number>} */
     const counts = {};
     this.#views = new Map();
@@ -46,7 +53,8 @@ export class Parts {
       const key = block.kind + (counts[block.kind] = (counts[block.kind] ?? 0) + 1);
       const view = before.get(key) ?? VIEWS[block.kind](moment.run, this.#context);
       this.#views.set(key, view);
-      view.show(block, { ...moment, isGrowing: block === growing && moment.run.ended_at === null });
+      const [isGrowing, isCut] = [block === growing && ended_at === null, block === growing && partial];
+      view.show(block, { ...moment, isGrowing, isCut, links });
     }
     arrange(
       this.element,
@@ -59,7 +67,7 @@ export class Parts {
 const VIEWS = {
   text(run) {
     const prose = new Prose(run.format === "plain");
-    return { element: prose.element, show: ({ text }, { isGrowing }) => prose.show(text, isGrowing) };
+    return { element: prose.element, show: ({ text }, moment) => prose.show(text, moment) };
   },
   reasoning,
   calls() {
@@ -73,35 +81,43 @@ const VIEWS = {
     const draw = onChange((/** @type {unknown} */ chart) => fill(element, drawChart(chart)));
     return { element, show: (_, { run }) => draw(run.data.chart) };
   },
-  question(run, { client }) {
+  question(run, { sender }) {
     const element = el("div");
     const draw = onChange((/** @type {string} */ json) => {
       const question = JSON.parse(json);
+      const typed = new Field(run.session, `reply ${run.id} ${question.question}`);
       fill(
         element,
-        drawQuestion(question, (value) => client.answer(run.id, question.question, value)),
+        drawQuestion(question, typed, (value, text) => sender.answer(run, question.question, value, text)),
       );
     });
     return {
       element,
-      show({ part }, { actions, isConnected }) {
+      show({ part }, { run, actions, isConnected }) {
         const sent = actions.find(({ op, question }) => op === "answer" && question === part.question);
         const isStopping = actions.some(({ op }) => op === "cancel");
         const pending = sent
           ? { state: "answered", value: sent.value, isConnected }
           : isStopping && { state: "unanswered" };
-        draw(JSON.stringify({ ...part, ...(part.state === "open" && pending) }));
+        const waitsFor = asksMe(run) ? undefined : run.author;
+        draw(JSON.stringify({ ...part, ...(part.state === "open" && { waitsFor, ...pending }) }));
       },
     };
   },
   message() {
     const element = el("div", "steered");
-    const draw = onChange((/** @type {unknown} */ input, /** @type {boolean | null} */ isConnected) =>
-      fill(element, drawAsked(input), isConnected !== null && drawSending(isConnected)),
+    const draw = onChange(
+      (
+        /** @type {unknown} */ input,
+        /** @type {string} */ author,
+        /** @type {boolean | null} */ isConnected,
+      ) =>
+        fill(element, drawAuthor(author), drawAsked(input), isConnected !== null && drawSending(isConnected)),
     );
     return {
       element,
-      show: ({ input, isPending }, { isConnected }) => draw(input, isPending ? isConnected : null),
+      show: ({ input, author, isPending }, { isConnected }) =>
+        draw(input, author, isPending ? isConnected : null),
     };
   },
 };
@@ -115,11 +131,11 @@ function reasoning() {
   );
   return {
     element,
-    show({ text }, { isGrowing }) {
-      entitle(isGrowing);
+    show({ text }, moment) {
+      entitle(moment.isGrowing);
       const draw = () => {
         if (!element.open) return;
-        prose.show(text, isGrowing);
+        prose.show(text, { ...moment, links: linksIn(text) });
         arrange(element, [summary, prose.element]);
       };
       element.ontoggle = draw;

@@ -1,15 +1,27 @@
 /** @import {Run} from "../../../src/index.js" */
 /** @import {Context} from "./context.js" */
+import { wholeInput } from "../../../src/branches.js";
 import { button, el, fill } from "../../dom.js";
-import { drawAsked, iconButton, onChange, submitOnEnter, typedIn } from "../controls.js";
+import {
+  drawAsked,
+  drawAuthor,
+  forWriters,
+  iconButton,
+  onChange,
+  submitOnEnter,
+  typedIn,
+} from "../controls.js";
 import { drawFile } from "../files.js";
+import { isOwn } from "../runs.js";
 import { words } from "../words.js";
+import { Field } from "./field.js";
 
 /** What the user asked, with its files, its editor, and the way to its other versions. */
 export class Request {
   element = el("div", "request");
   #run;
   #context;
+  #field;
   #versions = el("div", "versions");
 
   /**
@@ -19,13 +31,23 @@ export class Request {
   constructor(run, context) {
     this.#run = run;
     this.#context = context;
-    this.#draw();
+    this.#field = new Field(run.session, `edit ${run.id}`);
+    if (this.#field.text) this.#edit();
+    else this.#draw();
   }
 
-  /** @param {readonly Run[]} versions This run and its siblings, oldest first. */
-  show(versions) {
+  /**
+   * @param {Run} run
+   * @param {readonly Run[]} versions The run and its siblings, oldest first.
+   */
+  show(run, versions) {
+    this.#run = run;
     const at = versions.findIndex(({ id }) => id === this.#run.id);
     this.#showVersions(at, versions.length, versions[at - 1], versions[at + 1]);
+  }
+
+  leaveBranch() {
+    this.#field.rescue(words.editMoved);
   }
 
   /** @type {(at: number, count: number, previous?: Run, next?: Run) => void} */
@@ -48,10 +70,14 @@ export class Request {
   });
 
   #draw() {
-    const { input, files } = this.#run;
-    const edit = typeof input === "string" && iconButton("edit", words.edit, () => this.#edit(input));
+    const { input, files, author } = this.#run;
+    const edit =
+      typeof input === "string" &&
+      isOwn(this.#run) &&
+      forWriters(iconButton("edit", words.edit, () => this.#edit().focus()));
     fill(
       this.element,
+      drawAuthor(author),
       files.length > 0 &&
         el("ul", "plain files", ...files.map((file) => drawFile(file, this.#context.client))),
       el("div", "row", edit, input !== null && input !== "" && drawAsked(input)),
@@ -60,21 +86,25 @@ export class Request {
     return edit;
   }
 
-  /** @param {string} text */
-  #edit(text) {
+  /** It begins with the corrections too, which the new version would otherwise lose. */
+  #edit() {
     const box = el("textarea", {
-      value: text,
       dir: "auto",
       required: true,
       "aria-label": words.edit,
       onkeydown: submitOnEnter,
     });
-    const close = () => /** @type {HTMLElement} */ (this.#draw()).focus();
+    const whole = wholeInput(this.#run);
+    this.#field.bind(box, String(typeof whole === "string" ? whole : this.#run.input));
+    const close = () => {
+      this.#field.forget();
+      /** @type {HTMLElement} */ (this.#draw()).focus();
+    };
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       if (!typedIn(box)) return;
       close();
-      this.#context.edit(this.#run, typedIn(box));
+      this.#context.sender.edit(this.#run, typedIn(box));
     };
     const onkeydown = (/** @type {KeyboardEvent} */ event) =>
       void (event.key === "Escape" && !event.isComposing && close());
@@ -85,6 +115,6 @@ export class Request {
       el("button", "primary", words.askEdited),
     );
     fill(this.element, el("form", { className: "editor", onsubmit, onkeydown }, box, buttons));
-    box.focus();
+    return box;
   }
 }

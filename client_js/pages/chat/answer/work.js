@@ -1,6 +1,7 @@
 /** @import {Call, Run} from "../../../src/index.js" */
 import { el, fill, icon, place, rowsIn } from "../../dom.js";
 import { onChange } from "../controls.js";
+import { questionOf, statusOf } from "../runs.js";
 import { duration, percent, words } from "../words.js";
 import { callList } from "./calls.js";
 
@@ -30,19 +31,18 @@ export class Work {
    * @param {Run} run
    * @param {readonly Call[]} calls
    */
-  show({ progress, milestones, created_at, ended_at, state }, calls) {
+  show(run, calls) {
+    const { progress, milestones, created_at, ended_at } = run;
     this.element.hidden = !calls.length && !milestones.length && (!progress || ended_at !== null);
     this.#calls.show(calls);
-    this.#showProgress(progress, milestones, state, ended_at === null ? null : ended_at - created_at);
+    const status = (!questionOf(run) && progress?.message) || statusOf(run);
+    this.#showProgress(progress, milestones, status, ended_at === null ? null : ended_at - created_at);
   }
 
-  /** @type {(progress: Run["progress"], milestones: Run["milestones"], state: Run["state"], took: number | null) => void} */
-  #showProgress = onChange((progress, milestones, state, took) => {
+  /** @type {(progress: Run["progress"], milestones: Run["milestones"], status: string, took: number | null) => void} */
+  #showProgress = onChange((progress, milestones, status, took) => {
     const fraction = took === null ? (progress?.fraction ?? null) : null;
-    const headline =
-      took === null
-        ? (state !== "waiting" && progress?.message) || words.states[state]
-        : `${words.workedFor} ${duration(took)}`;
+    const headline = took === null ? status : `${words.workedFor} ${duration(took)}`;
     fill(
       this.#headline,
       el("span", "grow", headline),

@@ -24,6 +24,10 @@ const FOOTNOTE = /\[\^([0-9]+)\]|(?<!\s)\[\^([A-Za-z][\w-]*)\]/y;
 const FOOTNOTE_TEXT = /^(\[\^[\w-]+\]):(.*)/;
 const TASK = /^\[([ xX])\] /;
 const AFTER_ADDRESS = /\*\*|\[\^|[|，。、；：！？（）【】「」《》“”]/;
+const TABLE_RULE = /^(?=.*-)(?=.*\|)[-:|> \t]+$/;
+const PIPE = /(?<!\\)\|/g;
+const VERBATIM = new RegExp(["`[^`]+`", ...INLINE_FORMULAS.map(({ source }) => source)].join("|"), "g");
+const LINE_BREAK = /<br ?\/?>/i;
 const LONGEST_ADDRESS = 10_000;
 
 /** Adds the tokens `math_inline`, `math_block`, `footnote` and `checkbox`. Raw HTML stays text. */
@@ -42,7 +46,10 @@ export function parser() {
   markdown.inline.ruler.before("escape", "math_inline", inlineFormula);
   markdown.inline.ruler.before("emphasis", "stars", stars);
   markdown.inline.ruler.after("image", "footnote", footnote);
+  markdown.core.ruler.before("block", "hide_pipes", hidePipes);
+  markdown.core.ruler.after("block", "show_pipes", showPipes);
   markdown.core.ruler.after("inline", "tasks", tasks);
+  markdown.core.ruler.after("inline", "cell_breaks", cellBreaks);
   return markdown;
 }
 
@@ -165,5 +172,48 @@ function tasks(state) {
     const meta = { checked: task[1] !== " ", label: content.slice(4) };
     children.unshift(Object.assign(new state.Token("checkbox", "input", 0), { meta }));
     item.attrSet("class", "task");
+  });
+}
+
+/** @param {string} row */
+const countCells = (row) => row.replace(/^[> \t]*\|?|\|[ \t]*$/g, "").split(PIPE).length;
+
+/**
+ * In a row with too many cells, the pipes in formulas and code are no borders. NUL stands for them while the
+ * table is read, as markdown-it has removed it from the text.
+ * @param {StateCore} state
+ */
+function hidePipes(state) {
+  let columns = 0;
+  const lines = state.src.split("\n").map((line, index, all) => {
+    if (/^[ \t]*$/.test(line)) columns = 0;
+    else if (!columns && TABLE_RULE.test(all[index + 1] ?? "")) columns = countCells(all[index + 1]);
+    return columns && countCells(line) > columns
+      ? line.replace(VERBATIM, (it) => it.replace(PIPE, "\0"))
+      : line;
+  });
+  state.src = lines.join("\n");
+}
+
+/** @param {StateCore} state */
+function showPipes({ tokens }) {
+  for (const token of tokens) token.content = token.content.replaceAll("\0", "|");
+}
+
+/** A table's cell has no other way to start a line than `<br>`. @param {StateCore} state */
+function cellBreaks(state) {
+  state.tokens.forEach((cell, index) => {
+    if (cell.type !== "td_open" && cell.type !== "th_open") return;
+    const inline = state.tokens[index + 1];
+    inline.children = (inline.children ?? []).flatMap((child) => {
+      if (child.type !== "text") return child;
+      return child.content
+        .split(LINE_BREAK)
+        .flatMap((content) => [
+          new state.Token("hardbreak", "br", 0),
+          Object.assign(new state.Token("text", "", 0), { content, level: child.level }),
+        ])
+        .slice(1);
+    });
   });
 }

@@ -1,4 +1,4 @@
-/** A model's Markdown as HTML that is safe to put in a page: the twin of the hub's `hub/http/markdown.py`. */
+/** A model's Markdown as HTML that is safe to put in a page: the twin of the hub's `core/text/markdown.py`. */
 /** @import {Token} from "markdown-it" */
 import { parser } from "./dialect.js";
 
@@ -55,33 +55,41 @@ const RULES = {
 for (const [type, draw] of Object.entries(RULES)) renderer.rules[type] = (tokens, at) => draw(tokens[at]);
 
 /**
- * Raw HTML stays text, images become links, and links lead only to the web or to mail.
- * @param {string} text
+ * The links that these texts define, as `[1]: https://…` does. It is JSON, so that it compares by value.
+ * @param {string[]} texts
  */
-export const render = (text) => markdown.render(text);
+export function linksIn(...texts) {
+  const env = { references: {} };
+  for (const text of texts) if (text.includes("]:")) markdown.block.parse(text, markdown, env, []);
+  return JSON.stringify(env.references);
+}
 
 /**
- * Renders a text that will go on. `settled` is the HTML of its first `length` characters, which nothing that
- * follows can change, and `open` is the HTML of the rest. A text that defines links, as `[1]: https://…` does,
- * can't be rendered in pieces.
+ * Raw HTML stays text, images become links, and links lead only to the web or to mail.
  * @param {string} text
+ * @param {string} [links] From `linksIn`, for a text that is one piece of an answer.
  */
-export function renderSoFar(text) {
-  /** @type {import("markdown-it").Env} */
-  const env = {};
+export const render = (text, links = "{}") => markdown.render(text, { references: JSON.parse(links) });
+
+/**
+ * Renders a text that will go on. `settled` is the HTML of its first `length` characters, which only other `links`
+ * can change, and `open` is the HTML of the rest.
+ * @param {string} text
+ * @param {string} links
+ */
+export function renderSoFar(text, links) {
+  const env = { references: JSON.parse(links) };
   const tokens = markdown.parse(text, env);
-  const definesLinks = Boolean(env.references);
   const lines = text.split(/(?<=\n|\r(?!\n))/);
   const starts = tokens.flatMap(({ level, map }, index) =>
     level === 0 && map && lines[map[0] - 1]?.trim() === "" ? [{ index, line: map[0] }] : [],
   );
   // The last block may still turn out to belong to the one before: "2" becomes "2. Second".
-  const { index = 0, line = 0 } = (definesLinks ? undefined : starts.at(-2)) ?? {};
+  const { index = 0, line = 0 } = starts.at(-2) ?? {};
   return {
     settled: renderer.render(tokens.slice(0, index), options, env),
     open: renderer.render(tokens.slice(index), options, env),
     length: lines.slice(0, line).join("").length,
-    definesLinks,
   };
 }
 

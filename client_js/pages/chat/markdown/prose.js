@@ -18,6 +18,8 @@ export class Prose {
   #text = "";
   #shown = 0;
   #isDraft = false;
+  #isCut = false;
+  #links = "{}";
   /** How many characters, and how many of the element's children, will not change again. */
   #settled = { length: 0, nodes: 0 };
   #frame = 0;
@@ -30,12 +32,16 @@ export class Prose {
 
   /**
    * @param {string} text
-   * @param {boolean} isDraft More may come. What is new is spread over some frames, as it arrives in bursts.
+   * @param {{isGrowing: boolean, isCut: boolean, links: string}} moment While it grows, what is new is spread over
+   *   some frames, as it arrives in bursts.
    */
-  show(text, isDraft) {
-    if (text === this.#text && isDraft === this.#isDraft) return;
-    const goesOn = isDraft && this.#isDraft && text.startsWith(this.#text);
+  show(text, { isGrowing: isDraft, isCut, links }) {
+    const isAlike = isDraft === this.#isDraft && isCut === this.#isCut && links === this.#links;
+    if (isAlike && text === this.#text) return;
+    const goesOn = isAlike && isDraft && text.startsWith(this.#text);
     this.#text = text;
+    this.#isCut = isCut;
+    this.#links = links;
     this.#isDraft = this.element.classList.toggle("draft", isDraft);
     if (goesOn) this.#frame = this.#frame || requestAnimationFrame(this.#step);
     else {
@@ -61,13 +67,10 @@ export class Prose {
     const { length, nodes } = this.#settled;
     const text = this.#text.slice(length, end);
     if (this.#isPlain) return patch(this.element, nodesOf(renderPlain(text)));
-    if (!this.#isDraft) return patch(this.element, nodesOf(render(text)));
+    const shown = this.#isDraft || this.#isCut ? withoutLooseEnds(text) : text;
+    if (!this.#isDraft) return patch(this.element, nodesOf(render(shown, this.#links)));
 
-    const piece = renderSoFar(withoutLooseEnds(text));
-    if (piece.definesLinks && length) {
-      this.#settled = { length: 0, nodes: 0 };
-      return void this.#draw(end);
-    }
+    const piece = renderSoFar(shown, this.#links);
     const settled = nodesOf(piece.settled);
     patch(this.element, [...settled, ...nodesOf(piece.open)], nodes);
     this.#settled = { length: length + piece.length, nodes: nodes + settled.length };

@@ -4,6 +4,7 @@
 """
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from linkify_it import LinkifyIt  # type: ignore[import-untyped]
@@ -34,6 +35,10 @@ _FOOTNOTE = re.compile(r"\[\^([0-9]+)\]|(?<!\s)\[\^([A-Za-z][0-9A-Za-z_-]*)\]")
 _FOOTNOTE_TEXT = re.compile(r"(\[\^[0-9A-Za-z_-]+\]):(.*)")
 _TASK = re.compile(r"\[([ xX])\] ")
 _AFTER_ADDRESS = re.compile(r"\*\*|\[\^|[|，。、；：！？（）【】「」《》“”]")
+_TABLE_RULE = re.compile(r"(?=.*-)(?=.*\|)[-:|> \t]+")
+_PIPE = re.compile(r"(?<!\\)\|")
+_VERBATIM = re.compile(f"`[^`]+`|{_INLINE_FORMULA.pattern}")
+_LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LONGEST_ADDRESS = 10_000
 
 
@@ -49,7 +54,10 @@ def parser(renderer: type[RendererHTML] = RendererHTML) -> MarkdownIt:
     markdown.inline.ruler.before("escape", "math_inline", _inline_formula)
     markdown.inline.ruler.before("emphasis", "stars", _stars)
     markdown.inline.ruler.after("image", "footnote", _footnote)
+    markdown.core.ruler.before("block", "hide_pipes", _hide_pipes)
+    markdown.core.ruler.after("block", "show_pipes", _show_pipes)
     markdown.core.ruler.after("inline", "tasks", _tasks)
+    markdown.core.ruler.after("inline", "cell_breaks", _cell_breaks)
     return markdown
 
 
@@ -161,3 +169,46 @@ def _tasks(state: StateCore) -> None:
             meta = {"checked": task[1] != " ", "label": inline.content[4:]}
             inline.children.insert(0, Token("checkbox", "input", 0, meta=meta))
             item.attrs["class"] = "task"
+
+
+def _count_cells(row: str) -> int:
+    return len(_PIPE.split(re.sub(r"^[> \t]*\|?|\|[ \t]*$", "", row)))
+
+
+def _hide_pipes(state: StateCore) -> None:
+    """In a row with too many cells, the pipes in formulas and code are no borders.
+
+    NUL stands for them while the table is read, as markdown-it has removed it from the text.
+    """
+    lines, columns = [], 0
+    for line, following in pairwise([*state.src.split("\n"), ""]):
+        if not line.strip(" \t"):
+            columns = 0
+        elif not columns and _TABLE_RULE.fullmatch(following):
+            columns = _count_cells(following)
+        is_crowded = columns and _count_cells(line) > columns
+        lines.append(_VERBATIM.sub(lambda it: _PIPE.sub("\0", it[0]), line) if is_crowded else line)
+    state.src = "\n".join(lines)
+
+
+def _show_pipes(state: StateCore) -> None:
+    for token in state.tokens:
+        token.content = token.content.replace("\0", "|")
+
+
+def _cell_breaks(state: StateCore) -> None:
+    """A table's cell has no other way to start a line than `<br>`."""
+    for cell, inline in pairwise(state.tokens):
+        if cell.type not in ("td_open", "th_open"):
+            continue
+        children = []
+        for child in inline.children or []:
+            children.append(child)
+            if child.type == "text":
+                child.content, *rest = _LINE_BREAK.split(child.content)
+                for line in rest:
+                    children += [
+                        Token("hardbreak", "br", 0),
+                        Token("text", "", 0, content=line, level=child.level),
+                    ]
+        inline.children = children

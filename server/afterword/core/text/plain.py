@@ -26,6 +26,7 @@ _QUOTED = re.compile(
     # A regular expression's dot, and a comparison that would open a quotation
     r"|(?<![0-9])\\\.|\\\.(?=\S)|(?<![^\n])>(?==| ?[-$€£¥]?[0-9]+(?![0-9]*[.)] ))"
 )
+_BORDERS = re.compile(r"^ *(?:```|~~~).*|^[-:| ]+$|^\||(?<= )\|(?= |$)|\|$|<br ?/?>", re.MULTILINE)
 _HIDE = str.maketrans("*_\\>", "\ufdd0\ufdd1\ufdd2\ufdd3")
 _SHOW = {hidden: mark for mark, hidden in _HIDE.items()}
 _SENTENCE_END = re.compile(r"""[。！？]+[”’」』）]*|[.!?…।؟]+["'”’)]*(?= (?![a-z]))""")
@@ -48,9 +49,16 @@ def summarize(markdown: str, limit: int = 280) -> str:
     source = "\n".join(
         line.replace("|", " ") if line.count("|") > 40 else line for line in source.split("\n")
     )
-    tokens = _MARKDOWN.parse(_QUOTED.sub(lambda quoted: quoted[0].translate(_HIDE), source))
+    tokens = _parse(source)
     text = _join(_blocks(tokens)) or " ".join(token.content for token in tokens)
     return shorten(text.translate(_SHOW), limit)
+
+
+def without_marks(excerpt: str) -> str:
+    """Lines from anywhere in a Markdown text, where a table may lack its head and a code block its start."""
+    tokens = _parse(_BORDERS.sub(" ", excerpt))
+    texts = (_inline(it) if it.type == "inline" else it.content for it in tokens)
+    return one_line(" ".join(texts).translate(_SHOW))
 
 
 def one_line(text: str) -> str:
@@ -75,6 +83,10 @@ def shorten(text: str, limit: int) -> str:
         while end > 0 and _splits_a_character(text, end):
             end -= 1
     return text[:end].rstrip(" ,;:，；：、") + "…"
+
+
+def _parse(source: str) -> list[Token]:
+    return _MARKDOWN.parse(_QUOTED.sub(lambda quoted: quoted[0].translate(_HIDE), source))
 
 
 def _end_of_thoughts(text: str) -> int:

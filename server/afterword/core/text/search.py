@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from afterword.core.runs.run import RunObject
+from afterword.core.text.plain import without_marks
 
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 30, 160
+_EXCERPT_REACH = 400
 # Only marks that people leave out when they type. Those of Japanese, Thai and Indian scripts make other words.
 _ACCENTS = (
     *range(0x0300, 0x0370),  # Latin, Greek and Cyrillic
@@ -39,7 +41,7 @@ def searchable(run: RunObject) -> str:
     for part in run["parts"]:
         if part["type"] == "message":
             found.append(part["input"])
-        elif part["type"] == "question":
+        elif part["type"] == "question" and not part.get("browser"):
             found += [part["prompt"], part["value"]]
         elif part["type"] == "file":
             found.append(part["name"])
@@ -52,10 +54,18 @@ def matches(text: str, words: list[str]) -> bool:
 
 
 def snippet(text: str, words: list[str]) -> str:
-    """The text around the first word."""
-    start = max(0, _find(text, words[0]) - _SNIPPET_BEFORE)
+    """The text around the first word, without Markdown's marks unless the word is among them."""
+    at = _find(text, words[0])
+    low, high = max(0, at - _EXCERPT_REACH), at + _EXCERPT_REACH
+    if low:
+        low = text.find("\n", low, at - _SNIPPET_BEFORE) + 1 or low
+    excerpt = without_marks(text[low:high])
+    if words[0] not in plain(excerpt):
+        excerpt = " ".join(text[low:high].split())
+    start = max(0, _find(excerpt, words[0]) - _SNIPPET_BEFORE)
     end = start + _SNIPPET_LENGTH
-    return ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
+    is_cut = end < len(excerpt) or high < len(text)
+    return ("…" if low or start else "") + excerpt[start:end].strip() + ("…" if is_cut else "")
 
 
 def _find(text: str, word: str) -> int:

@@ -12,8 +12,8 @@ from aiohttp import web
 from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
+from afterword.core.text import markdown
 from afterword.hub.auth import Caller
-from afterword.hub.http import markdown
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.store.reading import read_run
@@ -54,6 +54,8 @@ async def get_html(hub: Hub, caller: Caller, run: str) -> Rendered:
     text, render = found["text"], markdown.render_plain if found["format"] == "plain" else markdown.render
     if len(text) > LONGEST_RENDERED:
         raise Refused("too_large", f"Only texts of up to {LONGEST_RENDERED} characters are rendered.")
+    if found["partial"] and found["format"] != "plain":
+        text = markdown.close_bold(text)
     return {"html": await asyncio.get_running_loop().run_in_executor(_RENDERER, render, text)}
 
 
@@ -61,8 +63,10 @@ async def get_html(hub: Hub, caller: Caller, run: str) -> Rendered:
 async def chat_page(hub: Hub) -> web.Response:
     """The chat page."""
     config = hub.config
-    files = "on" if config.files_url else "off"
-    return _page("chat.html", product=config.product_name, token_url=config.token_url or "", files=files)
+    largest = str(config.max_file_bytes if config.files_url else 0)
+    return _page(
+        "chat.html", product=config.product_name, token_url=config.token_url or "", largest_file=largest
+    )
 
 
 @routes("GET", "/console", "anyone", replies={200: "text/html"})

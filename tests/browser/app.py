@@ -1,0 +1,16 @@
+"""Agents that work with the page."""
+
+from afterword import App
+
+app = App()
+
+
+@app.agent
+async def driver(run):
+    run.data("offered", [tool.name for tool in run.browser_tools])
+    for word in ("a", "a", "b"):
+        run.data("word", word, transient=True)
+    for name in run.input:
+        result = await run.browser_tool(name, {"to": "dark"})
+        run.write(f"{result.state}:{result.value} ")
+    run.set_ui_state({"was": run.ui_state})
