@@ -81,8 +81,9 @@ async def _sample(system: Deployment, backlog: Backlog, user: str, times: dict[s
     async def claim() -> object:
         await holdings(store)
         await backlog.still_waiting([backlog.queue.take()])
-        sql = "SELECT id, user_key, ready_at FROM afterword_run WHERE agent = $1 AND ready_at > 0 ORDER BY ready_at LIMIT 1"
-        [original] = await store.database.fetch(sql, backlog.name)  # a copy's record is not its own
+        sql = "SELECT id, user_key, ready_at FROM afterword_run WHERE agent = $1 AND ready_at > 0"
+        # Not the one that it chose, as a copy's record is not its own.
+        [original] = await store.database.fetch(f"{sql} ORDER BY ready_at LIMIT 1", backlog.name)
         return await attempts.begin(store, attempts.Job("start", backlog.name, *original), user)
 
     store = system.store

@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import random
+import time
 from contextlib import asynccontextmanager
 
 from afterword import App, Budget, current_call, http_client
@@ -99,6 +100,7 @@ async def models_words(run, start, stop, after):
 
 @app.agent(**budget)
 async def defaults(run):
+    run.metadata(usage={"input_tokens": run.attempt, "output_tokens": 7})
     return await tell(run, own_words, steerable=False)
 
 
@@ -114,6 +116,12 @@ async def persistent(run):
 @app.agent(durable=True, steerable=True, **budget)
 async def durable(run):
     return await tell(run, models_words, steerable=True)
+
+
+@app.agent(concurrency=3, attempts=100)
+async def scarce(run):
+    board_of("shop").note("scarce", {"run": run.id, "tenant": run.tenant, "at": time.time()})
+    await asyncio.sleep(1)
 
 
 @app.on_end

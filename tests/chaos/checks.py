@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from afterword.core.accounts import name_of, tenant_of
 from tests.chaos.agents import ATTEMPTS, FIRST_MARK, NOTED
+from tests.chaos.conversation import address_of
 
 # How long a busy worker may take to read a reply's end and store it.
 _INSTANT = 1
@@ -14,6 +16,8 @@ _INSTANT = 1
 _RECONNECT = 2
 # A worker that is told to leave says so in the database, and waits only so long for it.
 _HAND_ON = 5
+# Three of the flood start each second, and a worker whose hint is lost looks again after two.
+MOST_PASSED_BY = 15
 
 
 class Start(NamedTuple):
@@ -45,6 +49,16 @@ class Evidence:
     """Those that the model finished, in order."""
     taken: list = field(default_factory=list)
     """The run and mark of each reply that an agent read to its end, and went on from."""
+    mailed_to: list = field(default_factory=list)
+    """Each mail's run and recipients."""
+    guests: list = field(default_factory=list)
+    """The views of colleagues."""
+    usage: dict = field(default_factory=dict)
+    """By tenant."""
+    scarce: list = field(default_factory=list)
+    """Each start of the agent that a tenant floods."""
+    modest: dict = field(default_factory=dict)
+    """When each of the other tenant's runs of it was acknowledged."""
 
     @property
     def taken_back(self):
@@ -90,7 +104,7 @@ def violations(evidence):
             (_outcome, _attempts, _text, _writes, _steering, _edit, _mail) if run["ended_at"] else (_unended,)
         )
         found += [f"{id} ({run['agent']}): {fault}" for check in checks for fault in check(run, evidence)]
-    return [*found, *_clients(evidence), *_endings(evidence)]
+    return [*found, *_clients(evidence), *_endings(evidence), *_crossings(evidence), *_shares(evidence)]
 
 
 def _unended(run, _):
@@ -211,3 +225,38 @@ def _endings(evidence):
             ending, heard = (run["state"], run["ended_at"]), by_run[id]
             if heard != {ending}:
                 yield f"{id}: {listener} got {heard or 'nothing'} for {ending}"
+
+
+def _crossings(evidence):
+    for id, run in evidence.stored.items():
+        user = evidence.users[id]
+        if run["author"] != name_of(user) or (
+            isinstance(run["input"], dict) and run["input"]["asker"] != user
+        ):
+            yield f"{id}: is in the conversation of someone who didn't ask it"
+    for user, runs in evidence.held:
+        yield from (
+            f"{id}: reached another user's client" for id in runs if evidence.users.get(id, user) != user
+        )
+    for id, recipients in evidence.mailed_to:
+        if id in evidence.users and recipients != [address_of(evidence.users[id])]:
+            yield f"{id}: was mailed to {recipients}"
+    for view in evidence.guests:
+        yield from (
+            f"{id}: a colleague sees its marks"
+            for id, it in view.runs.items()
+            if it["seen"] or it["deliveries"]
+        )
+
+
+def _shares(evidence):
+    for id, asked_at in evidence.modest.items():
+        began_at = min((it["at"] for it in evidence.scarce if it["run"] == id), default=math.inf)
+        passed_by = {it["run"] for it in evidence.scarce if asked_at < it["at"] < began_at}
+        if len(passed_by) > MOST_PASSED_BY or began_at == math.inf:
+            yield f"{id}: starved, while {len(passed_by)} of the flood began"
+    for tenant, counted in evidence.usage.items():
+        runs = [it for id, it in evidence.stored.items() if tenant_of(evidence.users[id]) == tenant]
+        tokens = sum(it["metadata"].get("usage", {}).get("input_tokens", 0) for it in runs)
+        if (counted["runs"], counted["input_tokens"]) != (len(runs), tokens):
+            yield f"{tenant}: its usage is {counted}, for {len(runs)} runs with {tokens} tokens"

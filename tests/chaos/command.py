@@ -38,6 +38,7 @@ COUNTS = {
     "repeated_slow": "… whose worker was lost later, while still storing them",
     "questions": "Questions answered",
     "messages": "Steering messages",
+    "behind_flood": "Runs that passed a flood",
     "writes": "Writes",
     "reconnects": "Reconnects",
     "mails": "Emails",

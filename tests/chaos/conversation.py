@@ -7,10 +7,15 @@ from dataclasses import dataclass, field
 
 from afterword import Refused
 from afterword.client import connect
+from afterword.core.accounts import split
 from tests.chaos.agents import answer_to
 from tests.harness.stack import token
 
 SESSION = "s"
+
+
+def address_of(user):
+    return "{}@{}.example.com".format(*split(user))
 
 
 @dataclass
@@ -64,7 +69,7 @@ class Conversation:
 
     def _token(self):
         self.connections += 1
-        return token(self.user, contacts={"email": f"{self.user}@example.com"})
+        return token(self.user, contacts={"email": address_of(self.user)})
 
     def _question(self):
         lengths = [self._random.randint(self._rate, 3 * self._rate) for _ in range(3)]
@@ -73,6 +78,7 @@ class Conversation:
         return {
             "stretches": [list(it) for it in zip(edges, edges[1:], deeds, strict=False)],
             "rate": self._rate,
+            "asker": self.user,
         }
 
     async def _submit(self, key, agent, question, replaces=None):

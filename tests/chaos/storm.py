@@ -9,9 +9,11 @@ from collections import Counter, defaultdict
 from contextlib import AsyncExitStack, closing, suppress
 from datetime import datetime
 
+from afterword.core.accounts import account, name_of
 from tests.chaos import checks
 from tests.chaos.conversation import SESSION, Conversation
 from tests.chaos.faults import Faults
+from tests.chaos.flood import Flood
 from tests.chaos.model import Model
 from tests.chaos.witness import Witness
 from tests.harness.agents import Board
@@ -25,6 +27,8 @@ from tests.harness.stack import Stack
 from tests.harness.webhooks import Receiver
 
 LEASE = 3
+TENANTS = ("acme", "zeta")
+"""Their users and sessions have the same names."""
 TIMING = {
     "lease": LEASE,
     "heartbeat": LEASE,
@@ -54,7 +58,7 @@ class Deployment:
         self.smtp, self.receiver = cleanup.enter_context(Smtp()), cleanup.enter_context(Receiver())
         self.model = await cleanup.enter_async_context(Model())
         self.board = Board(folder, "shop")
-        settings = {"channels__email": self.smtp.url, "database_url": url}
+        settings = {"channels__email": self.smtp.url, "database_url": url, "tenant_claim": "org"}
         stack = self.stack = Stack(self.redis, folder, **settings, **self.receiver.settings, **TIMING)
         cleanup.enter_context(stack)
         if sabotage:
@@ -74,6 +78,12 @@ class Deployment:
         self.balancers = [await cleanup.enter_async_context(Balancer(ports)) for _ in range(2)]
         return self
 
+    async def share(self, guests):
+        for guest in guests:
+            path, hub = f"/v1/sessions/{SESSION}/members/{name_of(guest.reader)}", self.roles["hub"][0]
+            while (await hub.http("PUT", path, guest.user, {"role": "reader"})).status == 404:
+                await asyncio.sleep(0.1)
+
     async def evidence(self, people, witnesses, blows):
         stored, users = {}, {}
         for person in people:
@@ -83,6 +93,7 @@ class Deployment:
         report = await asyncio.to_thread(self.stack.sql, "SELECT id, state, ended_at FROM afterword_report")
         hooked = [event["data"] for event in self.receiver.events(type="run.ended")]
         mails = list(self.smtp.mails)
+        usage = await self.roles["hub"][0].http("GET", "/v1/admin/usage?by=tenant", backend=True)
         return checks.Evidence(
             stored=stored,
             users=users,
@@ -98,6 +109,11 @@ class Deployment:
                 "the webhook": [(run["id"], run["state"], run["ended_at"]) for run in hooked],
                 "afterword_report": report,
             },
+            mailed_to=[(run, it.recipients) for it in mails for run in _runs_named_in(it)],
+            guests=[it.view for it in witnesses if it.reader != it.user],
+            usage={it["tenant"]: it for it in usage.json["usage"] if it["tenant"] in TENANTS},
+            scarce=self.board.notes("scarce"),
+            modest=self.flood.asked_at,
             starts=_starts(self.roles["worker"]),
             replies=list(self.model.finished),
             taken=self.board.notes("taken"),
@@ -119,15 +135,24 @@ async def storm(
         deployment = await Deployment().start(cleanup, folder, shape, database, sabotage)
         urls = [balancer.url for balancer in deployment.balancers]
         people = [
-            Conversation(f"u{n}", random.Random(f"{seed}/{n}"), urls[n % 2], rate)
+            Conversation(
+                account(f"u{n // 2}", TENANTS[n % 2]), random.Random(f"{seed}/{n}"), urls[n % 2], rate
+            )
             for n in range(conversations)
         ]
         witnesses = [Witness(person.user, urls[n % 2]) for n, person in enumerate(people[::4])]
+        guests = [
+            Witness(it.user, urls[n % 2], account(f"guest{n}", TENANTS[1]))
+            for n, it in enumerate(people[1::4])
+        ]
+        witnesses += guests
         for client in (*people, *witnesses):
             await cleanup.enter_async_context(client)
+        flood = deployment.flood = Flood(urls[0], deployment.roles["hub"][0])
+        await flood.fill()
 
         faults = Faults(random.Random(seed), deployment, LEASE)
-        found = await _talk_through(faults, people, seconds, sabotage)
+        found = await _talk_through(faults, [*people, flood], seconds, sabotage, deployment.share(guests))
 
         async def all_is_well():
             await asyncio.sleep(1)
@@ -156,12 +181,13 @@ async def storm(
         }
 
 
-async def _talk_through(faults, people, seconds, sabotage):
+async def _talk_through(faults, people, seconds, sabotage, sharing):
     """Gives what went wrong for the users themselves."""
     last_call = asyncio.Event()
     talking = {asyncio.create_task(person.talk(last_call)): person.user for person in people}
     try:
         await asyncio.sleep(2)
+        await sharing
         count = max(int(seconds / 1.5), len(faults.kinds))
         if sabotage:
             count = max(1, int(seconds / (6 if sabotage == "fencing" else 0.2)))
@@ -192,6 +218,7 @@ def _figures(evidence):
         **{f"repeated_{why}": repeats[why] for why in ("instant", "frozen", "outage", "slow")},
         "questions": parts["answered"],
         "messages": parts["message"],
+        "behind_flood": len(evidence.modest),
         "writes": len(evidence.orders),
         "mails": evidence.mailed.total(),
         "repeated_mails": evidence.mailed.total() - len(evidence.mailed),

@@ -1,6 +1,7 @@
 """Each check can fail: a sound outcome is spoiled in one way at a time."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,6 +28,8 @@ def found(changes=None, asked=None, **evidence):
         "id": "r",
         "agent": "defaults",
         "input": {"stretches": [[0, 2, None], [2, 3, None]]},
+        "author": "u",
+        "metadata": {},
         "parent": None,
         "state": "completed",
         "cause": None,
@@ -38,6 +41,7 @@ def found(changes=None, asked=None, **evidence):
         "created_at": 100,
         "ended_at": 110,
     } | (changes or {})
+    run["input"] = {"asker": "u", **run["input"]} if isinstance(run["input"], dict) else run["input"]
     sound = {
         "stored": {"r": run},
         "asked": {"r": asked or Asked()},
@@ -118,3 +122,25 @@ def test_what_they_do_not(changes, evidence, fault):
 )
 def test_a_repeated_model_call_is_counted_by_its_cause(at, blows, why):
     assert [it for _, it in repeated_replies(Evidence({}, {}, blows, **repeated(at)))] == [why]
+
+
+@pytest.mark.parametrize(
+    ("changes", "evidence", "said"),
+    [
+        ({"author": "v"}, {}, "didn't ask it"),
+        ({}, {"held": [("v", {"r": {}})]}, "another user's client"),
+        ({}, {"mailed_to": [("r", ["v@acme.example.com"])]}, "was mailed to"),
+        ({}, {"guests": [SimpleNamespace(runs={"r": {"seen": True}})]}, "sees its marks"),
+        ({}, {"usage": {None: {"runs": 2, "input_tokens": 0}}}, "its usage is"),
+        (
+            {},
+            {
+                "modest": {"m": 0},
+                "scarce": [{"run": it, "at": at} for at, it in enumerate([*range(20), "m"])],
+            },
+            "starved",
+        ),
+    ],
+)
+def test_what_goes_wrong_between_tenants_is_found(changes, evidence, said):
+    assert said in found(changes, **evidence)

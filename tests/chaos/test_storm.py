@@ -11,7 +11,16 @@ async def test_a_short_storm_of_every_fault_loses_nothing(tmp_path):
     figures = await storm(tmp_path, seed=1, conversations=16, seconds=20)
     assert figures["violations"] == []
     assert figures["faults"] == 20
-    happened = ("restarted", "reconnects", "writes", "mails", "webhooks", "questions", "model_calls")
+    happened = (
+        "restarted",
+        "reconnects",
+        "writes",
+        "mails",
+        "webhooks",
+        "questions",
+        "model_calls",
+        "behind_flood",
+    )
     assert [name for name in happened if not figures[name]] == []
     assert [it["completed"] > 0 for it in figures["outcomes"].values()] == [True] * 3
     assert f"| Runs accepted | {figures['accepted']} | {figures['accepted']} |" in tables([figures])

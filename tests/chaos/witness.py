@@ -14,8 +14,9 @@ _SILENCE = 3
 
 
 class Witness:
-    def __init__(self, user, url):
-        self.user, self.view = user, View()
+    def __init__(self, user, url, reader=None):
+        """With a `reader`, it is the tab of a colleague with whom the user's conversation is shared."""
+        self.user, self.reader, self.view = user, reader or user, View()
         self._url = url
 
     async def __aenter__(self):
@@ -35,7 +36,7 @@ class Witness:
     async def _follow(self, client):
         try:
             async with asyncio.timeout(_SILENCE):
-                await client.ok("hello", token=token(self.user))
+                await client.ok("hello", token=token(self.reader))
                 client.views[SESSION] = self.view
                 await client.ok("subscribe", session=SESSION, epoch=self.view.epoch, after=self.view.seq)
             while True:

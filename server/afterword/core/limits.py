@@ -27,5 +27,8 @@ class Limits(BaseModel):
     max_active_runs: PositiveInt = 500
     max_waiting_runs: PositiveInt = 10_000
     max_submits_per_minute: PositiveInt = 3000
+    max_schedules: PositiveInt = 1000
+    max_schedule_bytes: PositiveInt = 256 * 1024
+    min_schedule_interval: Seconds = 60
     hello_timeout: Seconds = 10
     stall_timeout: Seconds = 60

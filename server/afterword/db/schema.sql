@@ -93,7 +93,8 @@ CREATE INDEX afterword_member_in ON afterword_member (conversation);
 CREATE INDEX afterword_member_user ON afterword_member (user_key);
 CREATE INDEX afterword_member_changed ON afterword_member (version);
 
--- An erased run that is still to be billed has no conversation. `is_working` is 2 while it waits for room to go on.
+-- An erased run that is still to be billed has no conversation, and nor has a user's copy of a notice.
+-- `is_working` is 2 while it waits for room to go on.
 CREATE TABLE afterword_run (
     id text NOT NULL,
     user_key text NOT NULL,
@@ -102,6 +103,7 @@ CREATE TABLE afterword_run (
     position bigint NOT NULL,
     parent text,
     agent text NOT NULL,
+    via text NOT NULL,
     state text NOT NULL,
     cause text,
     created_at float8 NOT NULL,
@@ -139,6 +141,8 @@ CREATE INDEX afterword_run_ended ON afterword_run (ended_at) WHERE ended_at IS N
 CREATE INDEX afterword_run_unended ON afterword_run (unended_in) WHERE unended_in IS NOT NULL;
 CREATE INDEX afterword_run_live ON afterword_run (unended_since) WHERE unended_since IS NOT NULL;
 CREATE INDEX afterword_run_queue ON afterword_run (agent, ready_at) WHERE ready_at IS NOT NULL;
+CREATE INDEX afterword_run_ticks ON afterword_run (agent, tenant) WHERE ready_at IS NOT NULL AND via = 'schedule';
+CREATE INDEX afterword_run_plain ON afterword_run (created_at) WHERE via = 'notice';
 CREATE INDEX afterword_run_leased ON afterword_run (process) WHERE process IS NOT NULL;
 CREATE INDEX afterword_run_timers ON afterword_run (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX afterword_run_hooks ON afterword_run (agent, hook_at) WHERE hook_at IS NOT NULL;
@@ -217,6 +221,29 @@ CREATE TABLE afterword_state (
     json text NOT NULL,
     PRIMARY KEY (conversation, digest)
 );
+
+-- `target` is what its user's own conversation of that name has or would have as its id.
+CREATE TABLE afterword_schedule (
+    user_key text NOT NULL,
+    digest text NOT NULL,
+    tenant text,
+    agent text NOT NULL,
+    target text,
+    due_at float8,
+    record text NOT NULL,
+    PRIMARY KEY (user_key, digest)
+);
+CREATE INDEX afterword_schedule_due ON afterword_schedule (due_at, agent) WHERE due_at IS NOT NULL;
+CREATE INDEX afterword_schedule_target ON afterword_schedule (target) WHERE target IS NOT NULL;
+
+-- A notice, and some of those who have yet to get it.
+CREATE TABLE afterword_mailing (
+    id text NOT NULL,
+    turn bigint NOT NULL,
+    json text NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX afterword_mailing_next ON afterword_mailing (turn);
 
 CREATE TABLE afterword_cached (
     user_key text NOT NULL,

@@ -66,7 +66,7 @@ class Hub:
     ) -> Accepted:
         """`traceparent` is the request's header, which the field of that name overrides."""
         arrived_at = time.perf_counter()
-        self._check_may_submit(caller)
+        self.check_may_submit(caller)
         if not caller.is_backend and (new.context is not None or new.external):
             raise Refused("forbidden", "`context` and `external` need the API key.")
         if new.deadline is not None and not new.external:
@@ -101,7 +101,7 @@ class Hub:
         return accepted
 
     async def steer(self, caller: Caller, run: str, message: SteerBody) -> None:
-        self._check_may_submit(caller)
+        self.check_may_submit(caller)
         await runs.steer(self.store, run, caller.user, message.input, message.key, caller.claims)
 
     async def serve_job(self, request: dict[str, Any]) -> Any:
@@ -114,7 +114,7 @@ class Hub:
         accepted = await self.submit(Caller(request["user"], is_backend=True), new.session, new)
         return accepted.run, accepted.created
 
-    def _check_may_submit(self, caller: Caller) -> None:
+    def check_may_submit(self, caller: Caller) -> None:
         if self.config.submit == "backend" and not caller.is_backend:
             raise Refused("forbidden", "Only the backend may submit here, with the API key.")
 

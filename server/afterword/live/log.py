@@ -219,6 +219,8 @@ class _Script:
 
     A server forgets its scripts as it restarts, and a replica never had them. So the script has a random mark in its
     text, which the logs carry too. Whoever finds the script unknown sets a new mark, and that voids every log.
+
+    So a release that changes log.lua must take the last release's script, if it is known, as proof of the mark.
     """
 
     def __init__(self, lane: Lane) -> None:

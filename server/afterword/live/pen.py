@@ -77,11 +77,11 @@ class Pens:
         by_hub, written = defaultdict[bytes, list[Told]](list), list[Pen]()
         for (pen, batch, bodies), reply in zip(sent, replies or [None] * len(sent), strict=True):
             if type(reply) is bytes:
-                first = pen.seq + 1
+                told = pen.conversation, pen.epoch, pen.seq + 1, numbered(bodies, pen.seq + 1)
                 pen.seq += len(bodies)
                 written.append(pen)
                 for hub in pen.hubs:
-                    by_hub[hub].append((pen.conversation, pen.epoch, first, numbered(bodies, first)))
+                    by_hub[hub].append(told)
             elif replies is None:
                 pen.then("unknown")
             else:

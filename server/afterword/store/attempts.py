@@ -32,6 +32,7 @@ class Job(NamedTuple):
     """The user's key."""
     due_at: float
     tenant: str | None = None
+    via: str = ""
 
 
 class Held(NamedTuple):

@@ -5,17 +5,19 @@ from typing import Literal, NamedTuple
 
 from afterword.core.accounts import account
 from afterword.core.fair import FairQueue
+from afterword.core.rules import notices
 from afterword.db.tables import storable
 from afterword.store.store import Store
 
-Work = Literal["start", "hooks", "deliveries"]
+Work = Literal["start", "hooks", "deliveries", "schedules"]
 
 _PAGE, _NEWEST, _QUEUES_AT_ONCE = 500, 100, 100
 # The table, the columns that name an item, and those of its queue and its time.
 _SOURCES: dict[Work, tuple[str, str, str, str, str]] = {
-    "start": ("afterword_run", "id", "''", "agent", "ready_at"),
-    "hooks": ("afterword_run", "id", "''", "agent", "hook_at"),
+    "start": ("afterword_run", "id", "via", "agent", "ready_at"),
+    "hooks": ("afterword_run", "id", "via", "agent", "hook_at"),
     "deliveries": ("afterword_delivery", "run", "name", "queue", "due_at"),
+    "schedules": ("afterword_schedule", "digest", "'schedule'", "agent", "due_at"),
 }
 
 
@@ -26,11 +28,13 @@ class Waiting(NamedTuple):
     due_at: float
     tenant: str | None
     name: str = ""
-    """Of a delivery."""
+    """A delivery's, or a run's `via`."""
 
     @property
     def account(self) -> str:
-        return account(self.owner, self.tenant)
+        """Ticks and notices come by the thousand. They count as one user's, so whoever is typing goes first."""
+        is_bulk = self.name == "schedule" or self.run.startswith(notices.MARK)
+        return account("" if is_bulk else self.owner, self.tenant)
 
 
 class Backlog:

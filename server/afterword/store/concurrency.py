@@ -6,6 +6,7 @@ from typing import NamedTuple
 from afterword.core.errors import Refused
 from afterword.core.rules.records import Run
 from afterword.db.tables import storable
+from afterword.store.backlog import Waiting
 from afterword.store.changes.scope import Scope
 from afterword.store.changes.transaction import Wants
 from afterword.store.store import Store
@@ -18,13 +19,18 @@ class Holding(NamedTuple):
     tenant: str | None
     tenants_limit: int | None
     is_working: int
+    via: str
+
+    @property
+    def account(self) -> str:
+        return Waiting(self.run, self.owner, 0, self.tenant, self.via).account
 
 
 async def holdings(store: Store) -> list[Holding]:
     """The runs that any worker has."""
     found = await store.database.fetch(
         "SELECT id, agent, user_key, tenant, (SELECT concurrency FROM afterword_tenant t WHERE t.name = r.tenant), "
-        "is_working FROM afterword_run r WHERE process IS NOT NULL"
+        "is_working, via FROM afterword_run r WHERE process IS NOT NULL"
     )
     return [Holding(*row) for row in found]
 

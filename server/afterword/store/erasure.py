@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from afterword.core.errors import Refused
-from afterword.core.rules import ending, members, stopping
+from afterword.core.rules import ending, members, schedules, stopping
 from afterword.core.rules.records import User
 from afterword.store import files
 from afterword.store.alarm import each
@@ -64,6 +64,8 @@ async def erase_conversation(
 
     async def step(scope: Scope) -> bool:
         scope.require("owner")
+        if only_if is None:  # not for its age, as a schedule may write to it seldom
+            await scope.remove_schedules([owner])
         if is_erased := scope.conversation.positions > 0 and (only_if is None or await only_if(scope)):
             await _end_runs(scope, words)
             await _erase(scope)
@@ -83,12 +85,19 @@ async def erase_user(store: Store, user: str) -> None:
 
 def begin_erasure(scope: Scope) -> None:
     scope.user.erasing, scope.user.erased_at = True, math.ceil(scope.now)
+    scope.transaction.writes.delete("schedule", scope.user.key)
     scope.user.contacts, scope.user.devices, scope.user.link_key = {}, {}, None
 
 
 async def revoke_tokens(store: Store, user: str) -> None:
-    def step(scope: Scope) -> None:
+    async def step(scope: Scope) -> None:
         scope.user.revoked_at = math.ceil(scope.now)
+        for (json,) in await scope.fetch(
+            "SELECT record FROM afterword_schedule WHERE user_key = $1", scope.user.key
+        ):
+            because = scope.texts.get("schedule_revoked", (schedule := rows.load_schedule(json)).locale)
+            schedules.set_paused(scope, schedule, True, because)
+            scope.keep_schedule(schedule)
 
     await _end_tokens(store, user, step, asyncio.sleep(0))
 
@@ -106,7 +115,7 @@ async def finish_erasures(store: Store) -> None:
 
 
 async def _end_tokens(
-    store: Store, user: str, step: Callable[[Scope], None], meanwhile: Awaitable[None]
+    store: Store, user: str, step: Callable[[Scope], object], meanwhile: Awaitable[None]
 ) -> None:
     """`iat` counts whole seconds. So tokens end at the next one, and a token issued after this returns is later."""
     await store.change(store.user_key(user), step)
@@ -128,6 +137,7 @@ async def finish_erasure(store: Store, key: str) -> None:
                 ),
             )
             scope.transaction.writes.delete("cached", key)
+            await scope.fetch("DELETE FROM afterword_run WHERE user_key = $1 AND via = 'notice'", key)
             await scope.fetch(
                 "UPDATE afterword_usage SET user_key = $2 WHERE user_key = $1", key, secrets.token_hex(16)
             )
@@ -190,6 +200,7 @@ async def _erase(scope: Scope) -> None:
     files.discard(scope, only_here)
     for key in authors:  # a cached result doesn't say which conversation it came from
         transaction.writes.delete("cached", key)
+    await scope.remove_schedules(scope.conversation.members)
     members.tell_everyone(scope, gone=True)
     await scope.fetch("DELETE FROM afterword_run WHERE conversation = $1", id)
     await scope.fetch("DELETE FROM afterword_conversation WHERE id = $1", id)

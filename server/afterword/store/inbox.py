@@ -6,7 +6,7 @@ import orjson
 from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
-from afterword.core.rules.inbox import InboxItem, item_of
+from afterword.core.rules.inbox import InboxItem, NoticeItem, item_of
 from afterword.core.rules.records import User
 from afterword.db.database import Connection, Row
 from afterword.db.tables import storable
@@ -27,7 +27,7 @@ class WaitingQuestion(TypedDict):
 
 
 class Inbox(TypedDict):
-    items: list[InboxItem]
+    items: list[InboxItem | NoticeItem]
     questions: list[WaitingQuestion]
     questions_version: int
     unread: int

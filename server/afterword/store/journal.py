@@ -71,7 +71,7 @@ async def ask(store: Store, held: Held, asked: Asked, timeout: float, by_link: b
 
     async def step(scope: Scope, run: Run) -> bool:
         questions.ask(scope, run, asked, timeout, by_link)
-        if run.lease and "limit" in run.lease and run.asks_user:
+        if run.lease and "limit" in run.lease and run.is_idle:
             run.lease["resting"] = True
         return "resting" in (run.lease or ())
 

@@ -111,6 +111,7 @@ async def _remove(key: str, scope: Scope) -> Scope:
         await scope.transaction.load(
             Wants(runs=[id for (id,) in await scope.fetch(sql, conversation.id, key)])
         )
+        await scope.remove_schedules([key])
         members.remove(scope, key)
         scope.transaction.writes.delete("member", conversation_id(key, conversation.session))
         scope.changes_writers = True  # for a new version, which has the hubs look

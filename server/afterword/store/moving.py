@@ -1,5 +1,6 @@
 """Moving a user to another tenant. Their key changes, and with it the ids of their conversations."""
 
+from dataclasses import replace
 from typing import Any
 
 from afterword.core.accounts import account, name_of
@@ -38,6 +39,10 @@ async def move_user(store: Store, user: str, tenant: str | None) -> None:
         for row in await scope.fetch("DELETE FROM afterword_usage WHERE user_key = $1 RETURNING *", old):
             sums: dict[str, Any] = dict(zip(TABLES["usage"].types, row, strict=True))
             scope.transaction.writes.put("usage", **sums | {"user_key": new, "tenant": tenant})
+        for (json,) in await scope.fetch(
+            "DELETE FROM afterword_schedule WHERE user_key = $1 RETURNING record", old
+        ):
+            scope.keep_schedule(replace(rows.load_schedule(json), user=new, tenant=tenant))
         await scope.fetch("DELETE FROM afterword_conversation WHERE user_key = $1", old)
         scope.transaction.writes.delete("cached", old)
         vars(source).update(vars(User(key=old, revoked_at=source.revoked_at, erased_at=source.erased_at)))

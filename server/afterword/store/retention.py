@@ -8,6 +8,7 @@ from afterword.core.rules.records import Run
 from afterword.core.runs.journal import remote_answer_name
 from afterword.core.wire.codec import short_digest
 from afterword.live.log import UNKNOWN_EPOCH
+from afterword.store import notices
 from afterword.store.alarm import each
 from afterword.store.changes.scope import Scope
 from afterword.store.erasure import erase_conversation
@@ -59,6 +60,7 @@ async def _delete_unused(store: Store, whose: str, keep: float, *tenant: str) ->
             )
         )
         await purge(store)
+    await notices.delete_old(store, whose, store.now() - keep, *tenant)
 
 
 async def forget_old_bookkeeping(store: Store) -> None:

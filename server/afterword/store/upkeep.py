@@ -3,11 +3,12 @@
 import asyncio
 from functools import partial
 
-from afterword.store import files, retention, tenants
+from afterword.store import files, notices, retention, tenants
 from afterword.store.alarm import keep_looking, repeat
 from afterword.store.clock import Presence, Timers
 from afterword.store.erasure import finish_erasures
 from afterword.store.recovery import recover_lost_runs
+from afterword.store.schedules import Ticks
 from afterword.store.store import Store
 
 _LONGEST_REST = 60.0
@@ -25,6 +26,8 @@ async def keep_up(store: Store) -> None:
         keep_looking(
             store, "retention", partial(retention.delete_old_conversations, store), every=_LONGEST_REST
         ),
+        keep_looking(store, "schedules", Ticks(store).fire),
+        keep_looking(store, notices.NOTICES, partial(notices.hand_out, store)),
         repeat(partial(retention.forget_old_bookkeeping, store), 10 * _LONGEST_REST),
     ]
     if store.blobs:

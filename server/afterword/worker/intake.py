@@ -106,7 +106,7 @@ class Intake:
             self._alarm.set()
             for backlog, items in chosen.items():
                 await self._begin(
-                    [Job(backlog.work, backlog.name, *it[:4]) for it in await backlog.still_waiting(items)]
+                    [Job(backlog.work, backlog.name, *it) for it in await backlog.still_waiting(items)]
                 )
 
     async def _choose(self, queues: list[tuple[Backlog, Places]]) -> dict[Backlog, list[Waiting]]:
@@ -116,10 +116,8 @@ class Intake:
             self._store.now() + len(held) // 100 * 100 / _COUNTED_PER_SECOND,
             {it.run for it in held},
         )
-        at_work = [("start", it.agent, account(it.owner, it.tenant)) for it in held if it.is_working]
-        at_work += [
-            (it.work, it.agent, account(it.owner, it.tenant)) for it in self.running if it.run not in ids
-        ]
+        at_work = [("start", it.agent, it.account) for it in held if it.is_working]
+        at_work += [(it.work, it.agent, Waiting(*it[2:]).account) for it in self.running if it.run not in ids]
         by_agent = Counter(agent for work, agent, _ in at_work if work == "start")
         by_share = Counter(share_of(user) for work, _, user in at_work if work == "start")
         limits = {account("", it.tenant): it.tenants_limit for it in held if it.tenants_limit}

@@ -9,7 +9,7 @@ import orjson
 from afterword.core.accounts import name_of, tenant_of
 from afterword.core.errors import Refused
 from afterword.core.limits import MAX_MESSAGES, MIB
-from afterword.core.rules import budget, inbox, line, members, quota
+from afterword.core.rules import budget, inbox, line, members, questions, quota
 from afterword.core.rules.change import Change
 from afterword.core.rules.records import Run, Terms, User, new_lease
 from afterword.core.rules.stopping import stop
@@ -109,6 +109,8 @@ def steer(change: Change, run: Run, input: Any, key: str, claims: dict[str, Any]
     run.message_bytes += len(json)
     change.emit(run, {"type": "message", "input": input})
     members.sign(change, run)
+    if "sleep" in (run.question or ()):
+        questions.close(change, run)
 
 
 def forward(

@@ -33,6 +33,8 @@ class Change:
     """What a run keeps beside its record, by run and name. None deletes an item."""
     user_frames: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """Each for all connections of the user with that key."""
+    notices: list[Run] = field(default_factory=list)
+    """New copies of them. They belong to no conversation."""
     changes_questions: bool = False
     changes_writers: bool = False
     """A lease was given or revoked, which the log must know even if there is no event."""
@@ -51,6 +53,8 @@ class Change:
 
     def emit(self, run: Run, event: Event, reader: str | None = None) -> None:
         """A personal event is for the `reader` alone, who is the run's author by default."""
+        if run.notice:  # it has no log
+            return
         event["session"], event["run"] = run.session, run.id
         event.setdefault("at", self.now)
         if self.conversation.members and event["type"] in PERSONAL:

@@ -1,6 +1,6 @@
 """What a user does with an ended run: the inbox, having seen it, and feedback."""
 
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from typing_extensions import TypedDict
@@ -23,8 +23,21 @@ class InboxItem(TypedDict):
     ended_at: float
 
 
-def item_of(run: Run) -> InboxItem:
+class NoticeItem(TypedDict):
+    notice: str
+    title: str
+    summary: str | None
+    """Its text."""
+    url: str | None
+    seen: bool
+    ended_at: float
+
+
+def item_of(run: Run) -> InboxItem | NoticeItem:
     assert run.outcome and run.ended_at is not None
+    if it := run.notice:
+        told = {"notice": it["notice"], "title": it["title"], "summary": it["text"], "url": it["url"]}
+        return cast(NoticeItem, {**told, "seen": run.seen, "ended_at": run.ended_at})
     return {
         "run": run.id,
         "session": run.session,
@@ -78,7 +91,7 @@ def _announce(change: Change, run: Run, item: dict[str, Any], more_unread: int) 
     """Versions follow the clock, so they go on rising after an erasure."""
     user = change.author(run)
     user.unread += more_unread
-    user.inbox_last = None if "erased" in item else item["run"]
+    user.inbox_last = None if "erased" in item else run.id
     user.inbox_version = max(user.inbox_version, int(change.now * 1000)) + 1
     frame = {"type": "inbox", "item": item, "unread": user.unread, "version": user.inbox_version}
     change.user_frames.append((user.key, frame))

@@ -14,7 +14,7 @@ def join(change: Change, run: Run) -> None:
 def hold_turn(change: Change, run: Run) -> None:
     """A working run keeps the session busy until `turn_ends_at`, or to its end if it has none."""
     is_over = run.turn_ends_at is not None and run.turn_ends_at <= change.now
-    if run.asks_user or run.detached == "by_hand" or is_over:
+    if run.is_idle or run.detached == "by_hand" or is_over:
         yield_turn(change, run)
     else:
         run.place = "turn"

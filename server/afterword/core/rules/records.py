@@ -71,6 +71,8 @@ class OpenQuestion(TypedDict):
     """Any writer may answer, and not only the run's author."""
     browser: NotRequired[bool]
     """It is a call of a browser tool, which a page answers."""
+    sleep: NotRequired[bool]
+    """Nobody is asked: the run sleeps until it closes."""
     claimed_by: NotRequired[str]
     claimed_at: NotRequired[float]
 
@@ -79,6 +81,13 @@ class OpenCall(TypedDict):
     tool: str
     writes: bool
     at: float
+
+
+class Notice(TypedDict):
+    notice: str
+    title: str
+    text: str
+    url: str | None
 
 
 class Pause(TypedDict):
@@ -129,6 +138,9 @@ class Run:
     created_at: float
     locale: str | None = None
     traceparent: str | None = None
+    schedule: str | None = None
+    """The name of the one whose tick it is."""
+    notice: Notice | None = None
     key: str | None = None
     digest: str | None = None
     """Of what was submitted under `key`."""
@@ -224,8 +236,13 @@ class Run:
         return "waiting" if self.question else "running" if self.attempt else "queued"
 
     @property
-    def asks_user(self) -> bool:
+    def is_idle(self) -> bool:
+        """It waits for a person or for a time, and holds up nothing meanwhile."""
         return self.question is not None and "browser" not in self.question
+
+    @property
+    def asks_user(self) -> bool:
+        return self.is_idle and "sleep" not in (self.question or ())
 
     @property
     def is_external(self) -> bool:
@@ -280,6 +297,30 @@ class Conversation:
 def conversation_id(user: str, session: str) -> str:
     """Of that user's own, by their key."""
     return hashlib.blake2b(f"{user}{session}".encode(), digest_size=16).hexdigest()
+
+
+@dataclass(kw_only=True)
+class Schedule:
+    user: str
+    tenant: str | None
+    name: str
+    agent: str
+    input: Any = None
+    session: str | None = None
+    context: Any = None
+    locale: str | None = None
+    cron: str | None = None
+    at: float | None = None
+    timezone: str = "UTC"
+    paused: bool = False
+    paused_because: str | None = None
+    next_at: float | None = None
+    last_run: str | None = None
+    failures: int = 0
+
+    @property
+    def is_over(self) -> bool:
+        return self.next_at is None and not self.paused
 
 
 @dataclass(kw_only=True)

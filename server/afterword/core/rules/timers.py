@@ -36,8 +36,10 @@ def timers(run: Run, config: Config) -> dict[Timer, float]:
         due["turn"] = run.turn_ends_at if run.place == "turn" else None
         if run.terms.get("reassure_after", math.inf) < run.terms.get("deadline", math.inf):
             due["reassure"] = run.quiet_since + run.terms["reassure_after"]
-        if run.ready_at is not None and not run.attempt and run.quiet_since <= run.ready_at:
-            due["reassure"] = min(due.get("reassure") or math.inf, run.ready_at + SAYS_IT_WAITS_AFTER)
+            if run.ready_at is not None and not run.attempt and run.quiet_since <= run.ready_at:
+                due["reassure"] = min(
+                    run.quiet_since + run.terms["reassure_after"], run.ready_at + SAYS_IT_WAITS_AFTER
+                )
         if run.is_external and run.lease:
             due["silence"] = run.lease["renewed_at"] + config.lease
     return {timer: at for timer, at in due.items() if at is not None}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, RootModel, ValidationError
 
@@ -10,6 +11,7 @@ from afterword.core.errors import Refused
 from afterword.core.limits import NAME_LENGTH
 from afterword.core.runs.run import Format
 
+_zones = cache(available_timezones)
 _YEAR = 366 * 86400
 
 
@@ -90,6 +92,30 @@ class NewRun(FromPage):
 
 class Submit(NewRun, AboutSession):
     pass
+
+
+def check_zone(name: str) -> str:
+    if name not in _zones():
+        raise ValueError("must be a time zone's name, such as Europe/Lisbon")
+    return name
+
+
+class Named(Request):
+    name: Name
+
+
+class ScheduleBody(Request):
+    agent: Name | None = Field(None, description="Needed, unless the body has only `paused`.")
+    input: Any = None
+    session: SessionName | None = Field(None, description="Unset, each run has a new conversation.")
+    cron: Name | None = None
+    at: float | Name | None = Field(None, description="In place of `cron`: ISO 8601, or Unix seconds.")
+    timezone: Annotated[str, AfterValidator(check_zone)] | None = Field(
+        None, description="Unset, the user's."
+    )
+    paused: bool = False
+    locale: Annotated[str, Field(max_length=64)] | None = None
+    context: Any = Field(None, description="API key only. Given to the agent, and never sent to clients.")
 
 
 class AboutRun(Request):

@@ -114,10 +114,14 @@ async def authenticate(request: web.Request, hub: Hub, access: Access) -> Caller
         return None
     if not (user := request.headers.get("Afterword-User")):
         raise Refused("bad_request", "With the API key, name the user in the header `Afterword-User`.")
-    name, tenant = (
-        unquote(it, errors="surrogateescape") for it in (user, request.headers.get("Afterword-Tenant", ""))
+    return Caller(
+        account(check_user(unquote(user, errors="surrogateescape")), tenant_in(request)), is_backend=True
     )
-    return Caller(account(check_user(name), tenant and check_tenant(tenant)), is_backend=True)
+
+
+def tenant_in(request: web.Request) -> str | None:
+    tenant = unquote(request.headers.get("Afterword-Tenant", ""), errors="surrogateescape")
+    return check_tenant(tenant) if tenant else None
 
 
 async def _read_body(request: web.Request, hub: Hub, room: int) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.http.streaming import send_stream
 from afterword.hub.hub import Hub
-from afterword.store import runs, sessions
+from afterword.store import runs, schedules, sessions
 from afterword.store.inbox import read_inbox
 from afterword.store.profiles import list_devices, read_profile
 from afterword.store.reading import read_all, read_run
@@ -33,14 +33,14 @@ _DAY = 86400
 routes = Routes()
 
 
-def _one_line(title: str) -> str:
+def one_line(title: str) -> str:
     if not (words := title.split()):
         raise ValueError("must not be blank")
     return " ".join(words)
 
 
 class Rename(Request):
-    title: Annotated[str, Field(min_length=1, max_length=NAME_LENGTH), AfterValidator(_one_line)]
+    title: Annotated[str, Field(min_length=1, max_length=NAME_LENGTH), AfterValidator(one_line)]
 
 
 class FeedbackBody(Request):
@@ -134,6 +134,7 @@ async def lines_of_user(store: Store, user: str) -> AsyncIterator[bytes]:
         "devices": await list_devices(store, user),
     }
     yield _lines("user", [about])
+    yield _lines("schedule", await schedules.list_own(store, user))
     for entry in entries:
         yield _lines("session", [entry])
         async for page in read_all(store, user, entry["session"]):

@@ -1,6 +1,6 @@
 """The routes for the inbox, preferences, contacts and deliveries."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
@@ -15,7 +15,7 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, json_response
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
-from afterword.store import profiles, runs
+from afterword.store import notices, profiles, runs
 from afterword.store.alarm import each
 from afterword.store.console import deliveries
 from afterword.store.console.deliveries import DeliveryPage
@@ -64,12 +64,15 @@ async def get_inbox(hub: Hub, caller: Caller, query: InboxPage) -> Inbox:
 @routes("POST", "/v1/inbox/seen")
 async def see_inbox(hub: Hub, caller: Caller, body: InboxVersion) -> Done:
     """Says `seen` for every item that the inbox had at this `version`. Later ones stay unread."""
+
+    async def see(item: dict[str, str]) -> None:
+        mark = notices.mark_seen if "notice" in item else runs.mark_seen
+        await mark(hub.store, item.get("notice") or item["run"], caller.user)
+
     before: str | None = str(body.version + 1)
     while before:
         page = await read_inbox(hub.store, caller.user, before, 200)
-        await each(
-            *(runs.mark_seen(hub.store, it["run"], caller.user) for it in page["items"] if not it["seen"])
-        )
+        await each(*(see(cast(Any, it)) for it in page["items"] if not it["seen"]))
         before = page["next"] if page["unread"] else None
     return {"ok": True}
 

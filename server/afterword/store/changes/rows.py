@@ -10,15 +10,24 @@ from afterword.core.config import Config
 from afterword.core.rules import usage
 from afterword.core.rules.draft import Draft
 from afterword.core.rules.outbox import queue_of
-from afterword.core.rules.records import Conversation, Run, Tenant, User, conversation_id, standing_of
+from afterword.core.rules.records import (
+    Conversation,
+    Run,
+    Schedule,
+    Tenant,
+    User,
+    conversation_id,
+    standing_of,
+)
 from afterword.core.rules.timers import timers
 from afterword.core.runs.events import Event
 from afterword.core.runs.parts import text_of
 from afterword.core.runs.run import RunObject
 from afterword.core.text.search import plain, searchable
+from afterword.core.wire.codec import short_digest
 from afterword.db.tables import TABLES, Values, storable
 
-Record = TypeVar("Record", Run, User, Conversation, Tenant)
+Record = TypeVar("Record", Run, User, Conversation, Tenant, Schedule)
 
 
 def json_text(value: Any) -> str:
@@ -39,6 +48,27 @@ def load_conversation(json: str) -> Conversation:
 
 def load_tenant(json: str) -> Tenant:
     return _load(Tenant, json)
+
+
+def load_schedule(json: str) -> Schedule:
+    return _load(Schedule, json)
+
+
+def via_of(run: Run) -> str:
+    """As far as the queues care."""
+    return "notice" if run.notice else "schedule" if run.schedule else ""
+
+
+def schedule_row(schedule: Schedule) -> Values:
+    return {
+        "user_key": schedule.user,
+        "digest": short_digest(schedule.name),
+        "tenant": schedule.tenant,
+        "agent": storable(schedule.agent),
+        "target": schedule.session and conversation_id(schedule.user, schedule.session),
+        "due_at": schedule.next_at,
+        "record": json_text(schedule),
+    }
 
 
 def load_draft(json: str | None) -> Draft:
@@ -89,10 +119,11 @@ def run_row(run: Run, config: Config) -> Values:
         "id": run.id,
         "user_key": run.user,
         "tenant": run.tenant,
-        "conversation": None if run.erased else run.conversation,
+        "conversation": None if run.erased or run.notice else run.conversation,
         "position": run.position,
         "parent": run.parent,
         "agent": storable(run.agent),
+        "via": via_of(run),
         "state": run.state,
         "cause": None if is_unended else run.cause,
         "created_at": run.created_at,
@@ -107,7 +138,7 @@ def run_row(run: Run, config: Config) -> Values:
         "unended_since": run.created_at if is_unended else None,
         "ready_at": run.ready_at,
         "process": lease["process"] if lease and is_held else None,
-        "is_working": 0 if not (lease and is_held) or run.asks_user else 2 if "resting" in lease else 1,
+        "is_working": 0 if not (lease and is_held) or run.is_idle else 2 if "resting" in lease else 1,
         "standing": lease and standing_of(lease["token"], run.question and run.question["question"]),
         "wake_at": min(timers(run, config).values(), default=None),
         "hook_at": min(run.hooks.values(), default=None),

@@ -1,23 +1,26 @@
 """One change to one conversation, inside a transaction: the rules' `Change`, and what follows from it."""
 
 import asyncio
+import math
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
-from afterword.core.rules import accepting, ending, quota
+from afterword.core.rules import accepting, ending, quota, schedules
 from afterword.core.rules.change import Change
 from afterword.core.rules.draft import Draft
 from afterword.core.rules.privacy import PERSONAL
-from afterword.core.rules.records import Conversation, Run, User
+from afterword.core.rules.records import Conversation, Run, Schedule, User, conversation_id
 from afterword.core.runs.events import Event
+from afterword.core.wire.codec import short_digest
 from afterword.db.database import Row
 from afterword.db.tables import storable
 from afterword.live.log import Committed
 from afterword.store.changes import rows
-from afterword.store.changes.transaction import Transaction, Wants
+from afterword.store.changes.transaction import LOOK_EVERY, Transaction, Wants
 
 WAITING_QUESTIONS = """
 SELECT record FROM afterword_run WHERE user_key = $1 AND asked_at IS NOT NULL ORDER BY asked_at LIMIT 100
@@ -75,6 +78,25 @@ class Scope(Change):
             {"user": request.get("user") or self.author(run).name, "context": request.get("context")}
         )
 
+    async def schedule(self, user: str, name: str) -> Schedule | None:
+        sql = "SELECT record FROM afterword_schedule WHERE user_key = $1 AND digest = $2"
+        return next(
+            (rows.load_schedule(json) for (json,) in await self.fetch(sql, user, short_digest(name))), None
+        )
+
+    def keep_schedule(self, schedule: Schedule) -> None:
+        row, transaction = rows.schedule_row(schedule), self.transaction
+        if schedule.is_over:
+            return transaction.writes.delete("schedule", schedule.user, row["digest"])
+        if (schedule.next_at or math.inf) < self.now + LOOK_EVERY:
+            transaction.hints["schedules", repr(schedule.next_at)] = None
+        return transaction.writes.put("schedule", **row)
+
+    async def remove_schedules(self, users: Iterable[str]) -> None:
+        """Those of theirs that write to this conversation."""
+        targets = [conversation_id(user, self.conversation.session) for user in users]
+        await self.fetch("DELETE FROM afterword_schedule WHERE target = ANY($1)", targets)
+
     async def learn_durations(self, agent: str) -> None:
         """For `expected_at`. Once an agent has a full sample, one more run changes little."""
         read_at, durations = self.known_durations.get(agent, (0, []))
@@ -121,12 +143,17 @@ class Scope(Change):
                 self.transaction.writes.delete(table, run.id)
             self.keep_draft(run, draft)
             self.closed[run.id] = run
+            if run.schedule and (schedule := await self.schedule(run.user, run.schedule)) and schedule.cron:
+                schedules.note_ending(self, schedule, run)
+                self.keep_schedule(schedule)
             if unread := ending.unread_messages(run):
                 await self._forward(run, unread)
 
     async def conclude(self) -> None:
         """Gives the change its version, and stages all that the rules have left in it."""
         await self.close_stopped()
+        for copy in self.notices:
+            self.transaction.add(copy)
         self._store_items()
         for run in list(self.runs.values()):
             self._tidy(run)

@@ -206,7 +206,9 @@ class Transaction:
             if is_sooner(column, self.now):
                 self.hints[
                     "work",
-                    orjson.dumps([kind, run.agent, run.id, run.user, row[column], run.tenant]).decode(),
+                    orjson.dumps(
+                        [kind, run.agent, run.id, run.user, row[column], run.tenant, row["via"]]
+                    ).decode(),
                 ] = None
         if is_sooner("wake_at", self.now + LOOK_EVERY):
             self.hints["timers", repr(row["wake_at"])] = None

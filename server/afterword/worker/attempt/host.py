@@ -15,9 +15,10 @@ from afterword.core.runs.journal import Asked, Start, Write
 from afterword.core.runs.parts import Part
 from afterword.core.runs.raised import Raised
 from afterword.core.runs.run import RunObject
+from afterword.core.wire.requests import Named, ScheduleBody, validate
 from afterword.producer.emitter import Sink
 from afterword.producer.writer import Writer
-from afterword.store import journal
+from afterword.store import journal, schedules
 from afterword.store.journal import Cached, LeaseGone
 from afterword.store.reading import read_history
 from afterword.store.store import Store, patiently
@@ -108,6 +109,20 @@ class Host(Confirmer):
     async def withdraw(self, question: str) -> None:
         with suppress(Refused, LeaseGone):
             await patiently(partial(journal.withdraw, *self._held, question))
+
+    async def schedule(self, name: str, wish: dict[str, Any] | None) -> Any:
+        """For the run's user, agent and session, with its context. With no `wish`, it removes the schedule."""
+        store, start = self._store, self._start
+        if wish is None:
+            return await patiently(partial(schedules.remove, store, start.user, name))
+        if start.request.get("via") == "schedule" and isinstance(
+            wish.get("at"), int | float
+        ):  # no tight loops
+            wish["at"] = max(wish["at"], store.now() + store.config.min_schedule_interval)
+        own = {"session": start.session, "locale": start.locale, "context": start.request["context"]}
+        body = validate(ScheduleBody, wish | own)
+        validate(Named, {"name": name})
+        return await patiently(partial(schedules.put, store, start.user, name, body, sets_context=True))
 
     async def remember(self, name: str, json: bytes) -> None:
         await journal.remember(*self._held, name, json)
