@@ -51,14 +51,14 @@ def test_the_next_is_the_oldest_of_the_least_busy_user_of_the_least_busy_tenant(
         assert len(queue) == len(waiting)
 
 
-def test_equals_take_turns():
+def test_equals_take_turns_after_a_newcomer():
     queue, taken = FairQueue(), []
     for item in ("a1", "a2", "a3", "b1", "b2", "c1"):
         queue.add(item[0], item)
     while queue:
         taken.append(queue.take())
         queue.release(taken[-1][0])
-    assert taken == ["a1", "b1", "c1", "a2", "b2", "a3"]
+    assert taken == ["c1", "a1", "b1", "a2", "b2", "a3"]
 
 
 def test_a_turn_takes_as_many_steps_behind_ten_thousand_as_behind_a_hundred():
@@ -104,3 +104,25 @@ async def test_a_newcomer_behind_one_users_flood_gets_the_next_thread(monkeypatc
     assert begun == ["flooder", "flooder", "newcomer"]
     may_end.release(40)
     assert [run["text"] for run in await asyncio.gather(flood, newcomer)] == ["True", "True"]
+
+
+async def test_one_tenants_stuck_threads_leave_room_for_the_others():
+    threads, begun, release = Threads(2), [], threading.Event()
+
+    def hang():
+        begun.append(None)
+        release.wait()
+
+    def flood():
+        return [asyncio.create_task(threads.run("hang", hang, account(it, "acme"))) for it in ("ann", "bob")]
+
+    for count in (2, 3):
+        calls = flood()
+        await until(lambda count=count: len(begun) >= count)
+        for call in calls:
+            call.cancel()
+        await asyncio.wait(calls)
+    waiting = flood()
+    assert await asyncio.wait_for(threads.run("quick", lambda: len(begun), account("ann", "zeta")), 30) == 3
+    release.set()
+    await asyncio.gather(*waiting)

@@ -12,7 +12,7 @@ from typing import Any
 import structlog
 from prometheus_client import Gauge
 
-from afterword.core.fair import FairQueue
+from afterword.core.fair import FairQueue, share_of
 
 ABANDONED = Gauge(
     "afterword_tool_threads_abandoned", "Threads still running after their call ended.", ["tool"]
@@ -34,7 +34,7 @@ class _Job:
 class Threads:
     """Runs `size` calls at once. Up to `size` abandoned threads are replaced; more than that take up room.
 
-    An abandoned thread counts against its user's share for as long as it runs.
+    An abandoned thread still counts in its tenant's share. Half of the replacements are kept for other tenants.
     ThreadPoolExecutor can't replace a thread, and a stuck one would keep the process from exiting.
     """
 
@@ -72,7 +72,10 @@ class Threads:
     def _start_what_fits(self) -> None:
         room = self.size + min(self.size, sum(job.abandoned for job in self._running))
         while self._waiting and len(self._running) < room:
-            job = self._waiting.take()
+            held = Counter(share_of(job.account) for job in self._running)
+            full = [share for share, count in held.items() if count >= 1.5 * self.size]
+            if (job := self._waiting.take_unless_of(full)) is None:
+                break
             if job.future.set_running_or_notify_cancel():
                 threading.Thread(target=self._work, args=[job], name=f"tool {job.tool}", daemon=True).start()
                 self._running.add(job)
