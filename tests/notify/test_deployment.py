@@ -205,6 +205,7 @@ async def test_an_operator_lists_and_resends_what_failed(site, hub, user, addres
         "run": run,
         "delivery": "d1",
         "user": user,
+        "tenant": None,
         "kind": "result",
         "channel": "email",
         "state": "failed",
