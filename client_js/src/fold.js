@@ -37,6 +37,8 @@ function changes(run, event) {
       return {
         state: run.question ? "waiting" : "running",
         attempt: event.attempt,
+        // All that a queued run's progress can say is that it waits.
+        progress: run.state === "queued" ? null : run.progress,
         message: event.message || run.message,
         ...pick(event, "deadline_at", "expected_at"),
       };

@@ -149,6 +149,8 @@ def _apply(run: RunObject, calls: dict[str, Call], event: Event) -> None:
     parts = run["parts"]
     match event["type"]:
         case "run.started":
+            if run["state"] == "queued":  # all that its progress can say is that it waits
+                run["progress"] = None
             run["state"], run["attempt"] = "waiting" if run["question"] else "running", event["attempt"]
             run["message"] = event.get("message") or run["message"]
             _copy(event, run, "deadline_at", "expected_at")

@@ -91,17 +91,18 @@ class RunReader:
                 try:
                     await runs.claim(store, self._place.run, user, call["question"], by)
                 except Refused:
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(self._call_changes(call["question"]), _CLAIM_EVERY)
+                    await self._wait_for_another_call(call["question"])
                 else:
                     self._changes.hand_over(call["question"])
                     self._note_changes()
             self._has_browser_call.clear()
 
-    async def _call_changes(self, question: str) -> None:
-        while (call := self._changes.browser_call) is None or call["question"] == question:
-            self._has_browser_call.clear()
-            await self._has_browser_call.wait()
+    async def _wait_for_another_call(self, question: str) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLAIM_EVERY):
+                while (call := self._changes.browser_call) is None or call["question"] == question:
+                    self._has_browser_call.clear()
+                    await self._has_browser_call.wait()
 
     async def _follow(self) -> None:
         chat, place = self._chat, self._place

@@ -71,6 +71,8 @@ class AgUiExchange(Exchange):
             case "TOOL_CALL_RESULT":
                 result = {"role": "tool", "toolCallId": event["toolCallId"], "content": event["content"]}
                 self._answer[event["messageId"]] = {"id": event["messageId"]} | result
+            case "STATE_SNAPSHOT" if _has_langgraphs_messages(event["snapshot"]):
+                del event["snapshot"]["messages"]
             case "MESSAGES_SNAPSHOT":
                 answer = list(takewhile(lambda it: it["role"] != "user", reversed(event["messages"])))
                 self._answer = {it["id"]: it for it in reversed(answer)}
@@ -191,6 +193,14 @@ class AgUiExchange(Exchange):
 def _was_left_asking(run: RunObject) -> bool:
     states = [part["state"] for part in run["parts"] if part["type"] == "question" and "browser" not in part]
     return run["state"] != "completed" and bool(states) and states[-1] != "answered"
+
+
+def _has_langgraphs_messages(state: Any) -> bool:
+    """Its state holds the whole thread, which each run would store again and show with all its tools' results."""
+    messages = state.get("messages") if isinstance(state, dict) else None
+    return isinstance(messages, list) and any(
+        isinstance(it, dict) and "additional_kwargs" in it for it in messages
+    )
 
 
 def _is_content(value: Any) -> bool:
