@@ -1,63 +1,31 @@
-/** @import {ChatInit, UIMessage} from "ai" */
-/** @import {Run} from "./types.js" */
+/** @import {ChatStatus, ChatTransport, UIMessage} from "ai" */
+/** @import {ChatOptions, Listener} from "./ai-sdk-answer.js" */
+/** @import {RunStatus, Turn} from "./ai-sdk-messages.js" */
 import { Chat } from "@ai-sdk/react";
-import { asSchema, DefaultChatTransport, isToolUIPart, uiMessageChunkSchema } from "ai";
-import { AfterwordError, unavailable } from "./errors.js";
-import { path } from "./http.js";
-import { backoff, defaultPlatform } from "./platform.js";
+import { isToolUIPart } from "ai";
+import { randomId } from "./actions.js";
+import { Answer } from "./ai-sdk-answer.js";
+import { failure } from "./ai-sdk-calls.js";
+import { Hub, platform } from "./ai-sdk-hub.js";
+import { MessageList } from "./ai-sdk-list.js";
+import { isLive, turnsOf } from "./ai-sdk-messages.js";
+import { AfterwordError } from "./errors.js";
+import { backoff } from "./platform.js";
 import { whenLookedAt } from "./seen.js";
 import { Store } from "./store.js";
 
 /**
- * @template Value
- * @typedef {Value | (() => Value | Promise<Value>)} Source
+ * @typedef {object} ChatState
+ * @property {boolean} loading
+ * @property {boolean} hasMore
+ * @property {boolean} reconnecting
+ * @property {ChatStatus} status
+ * @property {Error} [error]
+ * @property {RunStatus} [run]
  */
-/**
- * @typedef {object} HubOptions
- * @property {string} api The agent's address, such as "https://hub.example.com/ai-sdk/analyst".
- * @property {string} id The conversation.
- * @property {Source<Record<string, string>>} [headers] Asked for before each request.
- * @property {Source<object>} [body] Sent with each message. The agent gets it as `run.options`.
- * @property {boolean} [approvals] Shows questions of yes or no as tool approvals.
- * @property {string} [sendTo] Your backend's address, if messages have to go through it.
- */
-/**
- * @template {UIMessage} Message
- * @typedef {HubOptions & Omit<ChatInit<Message>, "id" | "transport" | "sendAutomaticallyWhen">} ChatOptions
- */
-/** @typedef {{loading: boolean, hasMore: boolean, reconnecting: boolean, loadError?: Error}} ChatState */
-/** @typedef {Pick<Run, "id" | "state" | "cause" | "message" | "detached" | "partial" | "question">} RunStatus */
 
-// A deploy or a restarted draft is over within this many tries, and is not worth an error on the page.
-const QUIET_FAILURES = 3;
-const platform = defaultPlatform();
-
-/**
- * The state of the run that an answer shows.
- * @param {UIMessage | undefined} message
- * @returns {RunStatus | undefined}
- */
-export const runOf = (message) =>
-  /** @type {{data: RunStatus} | undefined} */ (message?.parts.find((part) => part.type === "data-run"))
-    ?.data;
-
-/** @param {RunStatus | undefined} run */
-const isLive = (run) => ["queued", "running", "waiting"].includes(run?.state ?? "");
-
-/** @param {UIMessage | undefined} message */
-const hasVerdict = (message) =>
-  !!message?.parts.some((part) => isToolUIPart(part) && part.state === "approval-responded");
-
-/**
- * @template Value
- * @param {Source<Value>} source
- * @returns {Promise<Value>}
- */
-const resolve = async (source) => (source instanceof Function ? source() : source);
-
-/** Version 6 fails on the chunk that takes a draft back, and neither version says which it is. */
-const canReset = async () =>
-  (await asSchema(uiMessageChunkSchema).validate?.({ type: "reset-step" }))?.success;
+const PAGE = 50;
+const LARGEST_PAGE = 200;
 
 /**
  * An AI SDK `Chat` that the hub fills and keeps up to date.
@@ -65,79 +33,68 @@ const canReset = async () =>
  * @extends {Store<ChatState>}
  */
 export class HubChat extends Store {
-  #api;
-  #route;
-  #hasOwnHistory;
-  /** @type {RunStatus | undefined} The run that the last response was about. */
-  #run;
-  /** @type {string | undefined} The newest run that this page has had. */
+  #list;
+  /** @type {Set<Answer<Message>>} Those that are being followed. */
+  #answers = new Set();
+  /** @type {Answer<Message> | undefined} The one that the chat's status is about. */
   #newest;
-  #isStopping = false;
+  /** @type {Error | undefined} */
+  #loadError;
+  #isLoaded = false;
+  #isOutdated = false;
+  #isRefreshing = false;
   #failures = 0;
-  #cancelRetry = () => {};
+  /** @type {Set<string>} */
+  #seen = new Set();
   #open = new AbortController();
 
   /** @param {ChatOptions<Message>} options */
   constructor(options) {
-    super({ loading: !options.messages, hasMore: false, reconnecting: false, loadError: undefined });
-    /** Replaced at each render. */
-    this.options = options;
-    this.#api = options.api.replace(/\/$/, "");
-    this.#route = this.#api + path`/${options.id}`;
-    this.#hasOwnHistory = !!options.messages;
+    super({ loading: !options.messages, hasMore: false, reconnecting: false, status: "ready" });
+    this.hub = new Hub(options);
+    const sendMessages = this.#send;
     /** @type {Chat<Message>} */
     this.chat = new Chat({
       ...options,
-      transport: this.#transport(),
-      // The SDK's own test waits for every other call to end, but one of them may be waiting for this answer.
-      sendAutomaticallyWhen: ({ messages }) => hasVerdict(messages.at(-1)),
-      onData: (part) => {
-        if (part.type === "data-run") this.#onRun(/** @type {RunStatus} */ (part.data));
-        this.options.onData?.(part);
-      },
-      onError: (error) => {
-        if (isLive(this.#run)) this.#resumeLater();
-        if (!this.state.reconnecting) this.options.onError?.(error);
-      },
-      onFinish: (event) => {
-        const run = runOf(event.message);
-        if (run && !isLive(run)) this.#sayWhenSeen([run.id]);
-        if (!this.state.reconnecting) this.options.onFinish?.(event);
-      },
+      ...{ onFinish: undefined, sendAutomaticallyWhen: undefined },
+      transport: { sendMessages, reconnectToStream: async () => null },
     });
+    this.#list = new MessageList(this.chat, !!options.messages);
   }
 
-  /** Loads and follows the conversation. Returns how to leave it, which lets its run go on. */
+  /** Loads and follows the conversation. Returns how to leave it, which lets its runs go on. */
   open() {
     const open = (this.#open = new AbortController());
-    void (this.#hasOwnHistory ? this.chat.resumeStream() : this.#load(open.signal));
+    void this.refresh();
+    this.hub.listen((run) => this.#onChange(run), open.signal);
     return () => {
       open.abort();
-      this.#cancelRetry();
-      void this.chat.stop();
+      for (const answer of this.#answers) answer.leave();
+      this.#answers.clear();
+      this.#newest = undefined;
     };
   }
 
-  /**
-   * A resume empties the message before it fills it again, and its run must not vanish meanwhile.
-   * @param {Message | undefined} message
-   */
+  /** @param {Message | undefined} message */
   runShownBy(message) {
-    return runOf(message) ?? (message?.id === this.#run?.id ? this.#run : undefined);
+    return message?.role === "user" ? this.state.run : this.#list.runShownBy(message);
   }
 
   /** Puts the previous page of the conversation in front. */
   loadEarlier = async () => {
-    const oldest = this.chat.messages.map(runOf).find(Boolean);
-    if (oldest) this.#prepend(await this.#request("GET", this.#route + path`/messages?before=${oldest.id}`));
+    const oldest = this.chat.messages.map((it) => this.#list.runShownBy(it)).find(Boolean);
+    if (!oldest) return;
+    const { messages, has_more, unseen } = await this.hub.messages({ before: oldest.id });
+    this.#list.prepend(turnsOf(messages));
+    this.update({ hasMore: has_more });
+    this.#sayWhenSeen(unseen);
   };
 
   /** Cancels the run. The SDK's own `stop` only closes the connection, as a reload does. */
   stop = async () => {
-    // If the hub has yet to accept the question, the stop is repeated once it has.
-    this.#isStopping = this.chat.status === "submitted" && !this.#run;
-    await this.#request("POST", `${this.#route}/stop`);
-    this.#catchUp();
+    for (const answer of this.#answers) answer.isUnwanted = !answer.run;
+    await this.hub.stop();
+    void this.refresh();
   };
 
   /**
@@ -145,139 +102,186 @@ export class HubChat extends Store {
    * @param {unknown} value
    */
   answer = async (value) => {
-    const run = this.#run;
+    const run = this.#list.liveRuns().findLast((it) => it.question);
     if (!run?.question) throw new AfterwordError({ code: "conflict", message: "No question is open." });
-    await this.#request("POST", this.#onHub(run.id, "answer"), { question: run.question.question, value });
-    this.#catchUp();
+    await this.hub.tell(run.id, "answer", { question: run.question.question, value });
+    void this.refresh();
   };
 
-  /** @returns {DefaultChatTransport<Message>} */
-  #transport() {
-    return new DefaultChatTransport({
-      api: this.#api,
-      body: () => resolve(this.options.body ?? {}),
-      headers: async () => ({
-        "Afterword-Says-Seen": "1",
-        ...((await canReset()) && { "Afterword-AI-SDK": "7" }),
-        ...(this.options.approvals && { "Afterword-Approvals": "1" }),
-        ...(await resolve(this.options.headers ?? {})),
-      }),
-      prepareSendMessagesRequest: ({ id, messages, trigger, messageId, body }) => {
-        const named = messages.find((message) => message.id === messageId);
-        const position = messages.findLastIndex((message) => message.role === "user");
-        const message = hasVerdict(named) ? named : messages[position];
-        if (!hasVerdict(named)) this.#run = undefined;
-        this.#settle();
-        const afterword = { ...this.#branchAfter(messages[position - 1]), ...body?.afterword };
-        return { api: this.options.sendTo, body: { ...body, id, message, trigger, messageId, afterword } };
-      },
-    });
+  /**
+   * Sends a message to the run that is at work.
+   * @param {unknown} input
+   */
+  steer = async (input) => {
+    const live = this.#list.liveRuns().filter((it) => it.agent === this.hub.agent);
+    const run = live.findLast((it) => it.state !== "queued") ?? live.at(-1);
+    if (!run) throw new AfterwordError({ code: "conflict", message: "No answer is under way." });
+    await this.hub.tell(run.id, "steer", { input, key: randomId() });
+  };
+
+  /** @type {Chat<Message>["addToolApprovalResponse"]} */
+  addToolApprovalResponse = async (approval) => this.#answers.forEach((answer) => answer.approve(approval));
+
+  /** @type {Chat<Message>["addToolOutput"]} */
+  addToolOutput = async ({ toolCallId, output, errorText, state }) => {
+    const result = state === "output-error" ? failure(errorText) : { value: output ?? null };
+    // A call's id is unique only within its run.
+    const waiting = [...this.#answers].filter(({ message }) =>
+      message?.parts.some(
+        (it) => isToolUIPart(it) && it.toolCallId === toolCallId && it.state === "input-available",
+      ),
+    );
+    const asking = [...this.#answers].filter(({ run }) => run?.browser_call?.call === toolCallId);
+    (asking[0] ?? waiting.at(-1))?.calls.give(toolCallId, result);
+  };
+
+  clearError = () => {
+    if (this.#newest) this.#newest.error = undefined;
+    this.#loadError = undefined;
+    this.#showState();
+  };
+
+  /** Reads what the hub has that this page lacks. */
+  refresh = async () => {
+    this.#isOutdated = true;
+    if (this.#isRefreshing) return;
+    this.#isRefreshing = true;
+    try {
+      while (this.#isOutdated && !this.#isAsking() && !this.#open.signal.aborted) await this.#load();
+    } catch (error) {
+      const mayPass = !(error instanceof AfterwordError) || error.retry;
+      if (mayPass) platform.after(this.refresh, backoff(platform, this.#failures++));
+      if (this.#isLoaded) return;
+      this.#loadError = /** @type {Error} */ (error);
+      this.update({ loading: this.state.loading && mayPass });
+    } finally {
+      this.#isRefreshing = false;
+      this.#showState();
+    }
+  };
+
+  async #load() {
+    this.#isOutdated = false;
+    const limit = Math.min(this.#isLoaded ? this.#list.unsettledTurns() + 2 : PAGE, LARGEST_PAGE - PAGE);
+    let page = await this.hub.messages({ limit: String(limit) });
+    if (this.#isLoaded && page.has_more && this.#list.countNew(turnsOf(page.messages)) > 1) {
+      page = await this.hub.messages({ limit: String(limit + PAGE) });
+    }
+    // The page may have the run of a question that is on its way, whose id is not known yet.
+    if (this.#isAsking() || this.#open.signal.aborted) return void (this.#isOutdated = true);
+    const turns = turnsOf(/** @type {Message[]} */ (page.messages));
+    const isFollowed = (/** @type {RunStatus} */ run) => !!this.#answerTo(run.id);
+    const { shown, hasGrown, beginsList } = this.#list.merge(turns, page.unseen, isFollowed);
+    if (hasGrown && !this.#newest?.isReading) this.#newest = undefined;
+    for (const turn of shown) this.#follow(turn, turn === turns.at(-1));
+    [this.#isLoaded, this.#loadError, this.#failures] = [true, undefined, 0];
+    this.#showState();
+    this.update({ loading: false, ...(beginsList && { hasMore: page.has_more }) });
+    this.#sayWhenSeen(page.unseen);
   }
 
   /**
-   * Some interfaces edit, or switch branches, by cutting the list and sending a new message.
-   * @param {Message | undefined} previous
+   * @param {Turn<Message>} turn
+   * @param {boolean} isNewest
    */
-  #branchAfter(previous) {
-    const parent = previous ? runOf(previous)?.id : null;
-    return this.#newest && parent !== this.#newest ? { parent } : {};
-  }
-
-  /** @param {AbortSignal} signal */
-  async #load(signal) {
-    try {
-      const page = await this.#request("GET", `${this.#route}/messages`);
-      if (signal.aborted) return;
-      this.#settle();
-      this.#prepend(page);
-      this.#newest ??= page.messages.at(-1)?.id;
-      this.update({ loading: false, loadError: undefined });
-      if (page.active && this.chat.status === "ready" && !this.#run) {
-        this.#run = runOf(this.chat.messages.find((message) => message.id === page.active));
-        await this.#resume();
-      }
-    } catch (error) {
-      if (signal.aborted) return;
-      const mayPass = !(error instanceof AfterwordError) || error.retry;
-      this.update({ loading: mayPass, loadError: /** @type {Error} */ (error) });
-      if (mayPass) platform.after(() => signal.aborted || this.#load(signal), this.#nextDelay());
+  #follow({ run, answer: message }, isNewest) {
+    let answer = this.#answerTo(run.id);
+    if (answer) {
+      const hasMovedOn = !isLive(run) || run.question?.question !== answer.run?.question?.question;
+      if (hasMovedOn && !answer.isReading) void answer.resume();
+    } else if (isLive(run) && run.agent === this.hub.agent) {
+      // Each takes a connection, so those in line or in the background are only shown as they change.
+      if (!isNewest && run.state !== "waiting" && (run.detached || run.state === "queued")) return;
+      answer = Object.assign(this.#begin(), { run, message });
+      void answer.resume();
     }
+    if (isNewest) this.#newest = answer ?? this.#newest;
   }
 
-  /** @param {{messages: Message[], has_more: boolean, unseen: string[]}} page */
-  #prepend({ messages, has_more, unseen }) {
-    const held = new Set(this.chat.messages.map((message) => message.id));
-    this.chat.messages = [...messages.filter((message) => !held.has(message.id)), ...this.chat.messages];
-    this.update({ hasMore: has_more });
-    this.#sayWhenSeen(unseen);
+  /** @type {ChatTransport<Message>["sendMessages"]} */
+  #send = async ({ messages, trigger, messageId, body, headers }) => {
+    const position = messages.findLastIndex((message) => message.role === "user");
+    const named = messages.find((message) => message.id === messageId);
+    // A page may send by hand after a tool's result or an approval, which have gone already.
+    if (trigger !== "submit-message" || !isLive(this.#list.runShownBy(named))) {
+      const given = /** @type {{afterword?: object} | undefined} */ (body)?.afterword;
+      const afterword = { ...this.#list.branchAt(position), ...given };
+      this.#newest = this.#begin();
+      const message = messages[position];
+      await this.#newest.ask({ body: { ...body, message, trigger, messageId, afterword }, headers });
+    }
+    return new ReadableStream({ start: (stream) => stream.close() });
+  };
+
+  #begin() {
+    const question = this.chat.messages.at(-1)?.id;
+    let isAccepted = false;
+    /** @type {Listener<Message>} */
+    const listener = {
+      messages: () => this.chat.messages,
+      onMessage: ({ message, run }, earlier) => {
+        if (message) this.#list.show(message, earlier?.id, question, run);
+        if (!earlier) this.#showState();
+      },
+      onState: ({ run, message, isUnwanted }) => {
+        if (run) this.#list.note(run, message?.id);
+        if (run && !isAccepted) {
+          isAccepted = true;
+          if (isUnwanted) this.hub.stop().catch((error) => this.hub.options.onError?.(error));
+          if (this.#isOutdated) void this.refresh();
+        }
+        this.#showState();
+      },
+      onResponseEnd: (answer) => {
+        const { run, error } = answer;
+        const isGone = error instanceof AfterwordError;
+        if (!isLive(run) || isGone) {
+          answer.leave();
+          this.#answers.delete(answer);
+        }
+        if (run && !isLive(run)) this.#sayWhenSeen([run.id]);
+        // An approval may have been given elsewhere while it was on its way here.
+        if (this.#isOutdated || (isLive(run) && !error)) void this.refresh();
+        this.#showState();
+      },
+    };
+    const answer = new Answer(this.hub, listener);
+    this.#answers.add(answer);
+    return answer;
   }
 
-  /** @param {RunStatus} run */
-  #onRun(run) {
-    // An earlier run may still be streaming in the background.
-    if (run.id !== (this.#run ?? this.chat.lastMessage)?.id) return;
-    if (!this.#run) this.#newest = run.id;
-    this.#run = run;
-    this.#settle();
-    if (this.#isStopping) this.stop().catch((error) => this.options.onError?.(error));
+  /** @param {string | null} run */
+  #onChange(run) {
+    if (!run || !(this.#answerTo(run)?.isReading || this.#list.hasEnded(run))) void this.refresh();
   }
 
-  async #resume() {
-    if (this.#run) await this.chat.resumeStream({ headers: { "Afterword-Run": this.#run.id } });
-    if (this.chat.status === "ready") this.#settle();
+  /** @param {string} run */
+  #answerTo(run) {
+    return [...this.#answers].find((answer) => answer.run?.id === run);
   }
 
-  /** While an approval is open there is no response to bring the news. */
-  #catchUp() {
-    if (this.chat.status === "ready" && isLive(this.#run)) void this.#resume();
+  #isAsking() {
+    return [...this.#answers].some((answer) => !answer.run);
   }
 
-  #resumeLater() {
-    this.#cancelRetry();
-    this.update({ reconnecting: this.#failures < QUIET_FAILURES });
-    if (!this.#open.signal.aborted)
-      this.#cancelRetry = platform.after(() => this.#resume(), this.#nextDelay());
+  #showState() {
+    const { status = "ready", reconnecting = false, error, run } = this.#newest ?? {};
+    const state = { status, reconnecting, run, error: this.#loadError ?? (reconnecting ? undefined : error) };
+    const names = /** @type {(keyof typeof state)[]} */ (Object.keys(state));
+    if (names.some((name) => state[name] !== this.state[name])) this.update(state);
   }
 
-  #nextDelay() {
-    return backoff(platform, this.#failures++);
-  }
-
-  #settle() {
-    this.#failures = 0;
-    this.#cancelRetry();
-    if (this.state.reconnecting) this.update({ reconnecting: false });
-  }
-
-  /** @param {string[]} runs */
-  #sayWhenSeen(runs) {
+  /** @param {string[]} ended */
+  #sayWhenSeen(ended) {
+    const runs = ended.filter((run) => !this.#seen.has(run));
     if (!runs.length || !globalThis.document || this.#open.signal.aborted) return;
     // If this fails, the user is notified of what they have read, which is no reason for an error.
-    const say = () => runs.forEach((run) => this.#request("POST", this.#onHub(run, "seen")).catch(() => {}));
-    this.#open.signal.addEventListener("abort", whenLookedAt(document.documentElement, say));
-  }
-
-  /**
-   * @param {string} run
-   * @param {string} action
-   */
-  #onHub(run, action) {
-    return this.#api.replace(/\/ai-sdk\/[^/]+$/, "") + path`/v1/runs/${run}/${action}`;
-  }
-
-  /**
-   * @param {string} method
-   * @param {string} url
-   * @param {object} [body]
-   */
-  async #request(method, url, body) {
-    const headers = {
-      ...(body && { "Content-Type": "application/json" }),
-      ...(await resolve(this.options.headers ?? {})),
+    const say = () => {
+      for (const run of runs.filter((it) => !this.#seen.has(it))) {
+        this.#seen.add(run);
+        this.hub.tell(run, "seen").catch(() => this.#seen.delete(run));
+      }
     };
-    const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => undefined);
-    const reply = await response?.json().catch(() => undefined);
-    if (response?.ok && reply) return reply;
-    throw reply?.error?.code ? new AfterwordError(reply.error) : unavailable();
+    this.#open.signal.addEventListener("abort", whenLookedAt(document.documentElement, say));
   }
 }

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 
 from afterword import App, Budget, Failure, current_call
 from tests.harness.agents import board_of, play
@@ -93,6 +94,23 @@ async def mailer(run):
     async with run.tool_call("errands", timeout=60), run.tool_call("send", {"to": "ann"}, timeout=60):
         answer = await run.ask("Send it?", ["Yes", "No"], details={"tool": "send", "input": {"to": "ann"}})
     yield answer
+
+
+@app.agent
+async def locator(run):
+    """Has the page run a tool for each word of the question."""
+    for word in run.input.split():
+        result = await run.browser_tool("locate", {"what": word})
+        run.data("found", word, transient=True)
+        yield f"{word}: {result.value if result else result.state}. "
+
+
+ROUTES = os.environ.get("TEST_ROUTES", "http://127.0.0.1:1")
+for version in ("ai60", "ai7"):
+    for manner in ("last", "either"):
+        app.remote(f"{manner}-{version}", f"{ROUTES}/{manner}/{version}", ids="client", history=False)
+app.remote("plain", f"{ROUTES}/last/ai7")
+app.remote("impatient", f"{ROUTES}/last/ai7", browser_timeout=0.2)
 
 
 @app.agent

@@ -3,6 +3,7 @@ import {
   ActionBarPrimitive,
   AssistantRuntimeProvider,
   ComposerPrimitive,
+  makeAssistantTool,
   MessagePrimitive,
   ThreadPrimitive,
 } from "@assistant-ui/react";
@@ -46,10 +47,19 @@ const messages = {
   ),
 };
 
+window.located = [];
+const Locate = makeAssistantTool({
+  toolName: "locate",
+  type: "frontend",
+  parameters: { type: "object" },
+  execute: async ({ what }) => (window.located.push(what), window.isStuck ? new Promise(() => {}) : "Oslo"),
+});
+
 function Page() {
   const runtime = useAfterwordRuntime({ api: query.get("api"), headers, id: query.get("id") });
   return (
     <AssistantRuntimeProvider runtime={runtime}>
+      <Locate />
       <ThreadPrimitive.Messages components={messages} />
       <ComposerPrimitive.Root>
         <ComposerPrimitive.Input name="question" />

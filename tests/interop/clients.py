@@ -4,10 +4,12 @@ import json
 import subprocess
 from pathlib import Path
 
+import httpx2
+
 from tests.harness.processes import until
 
 HERE = Path(__file__).parent
-AI_SDK = ["ai6", "ai7", "ai7-socket"]
+AI_SDK = ["ai60", "ai6", "ai7", "ai7-socket"]
 KINDS = [*AI_SDK, "ag-ui"]
 
 
@@ -88,3 +90,8 @@ async def history(hub, user, kind, agent, query=""):
 
 async def is_seen(hub, user, run):
     return (await hub.run(user, run))["seen"]
+
+
+def stored(routes, chat):
+    """What the app's own database has."""
+    return httpx2.get(f"{routes}/chats/{chat}").json()

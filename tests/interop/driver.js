@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { HttpAgent } from "@ag-ui/client";
 import { MessageSchema } from "@ag-ui/core/schemas";
 import * as ai6 from "ai6";
+import * as ai60 from "ai60";
 import * as ai7 from "ai7";
 import WebSocket from "ws";
 
@@ -12,6 +13,8 @@ const photo = (size) => Buffer.alloc(size, size % 251).toString("base64");
 
 class SdkClient {
   finishes = [];
+  toolCalls = [];
+  signals = [];
 
   constructor(ai, transport, { id, messages }) {
     this.ai = ai;
@@ -29,7 +32,11 @@ class SdkClient {
       state,
       transport,
       onFinish: ({ finishReason }) => this.finishes.push(finishReason ?? null),
-      onToolCall: () => this.finishes.push("asked to run a tool"),
+      onToolCall: ({ toolCall }) => {
+        this.finishes.push("asked to run a tool");
+        if (!toolCall.dynamic) this.toolCalls.push(toolCall);
+      },
+      onData: ({ type, data, transient }) => transient && this.signals.push([type, data]),
       sendAutomaticallyWhen: (chat) =>
         ai.lastAssistantMessageIsCompleteWithToolCalls(chat) ||
         chat.messages.at(-1).parts.some((part) => part.state === "approval-responded"),
@@ -60,6 +67,11 @@ class SdkClient {
     return this.chat.addToolApprovalResponse({ id: approval.id, approved });
   }
 
+  giveResult(result) {
+    const { toolName, toolCallId } = this.toolCalls.at(-1);
+    return this.chat.addToolOutput({ tool: toolName, toolCallId, ...result });
+  }
+
   async validate() {
     await this.ai.validateUIMessages({ messages: this.chat.messages });
     await this.ai.convertToModelMessages(this.chat.messages);
@@ -88,6 +100,8 @@ class SdkClient {
       error: error?.message ?? null,
       succeeded: this.finishes.at(-1) === "stop",
       finishes: this.finishes,
+      toolCalls: this.toolCalls.map((it) => [it.toolName, it.input]),
+      signals: this.signals,
       text: parts.map((it) => (it.type === "text" ? it.text : "")).join(""),
       notes: notes.map((it) => [it.type.slice("data-".length), it.data]),
       data: Object.fromEntries(data.map((it) => [it.type.slice("data-".length), it.data])),
@@ -195,7 +209,7 @@ function open({ kind, hub, agent, token, ...chat }) {
   const headers = { Authorization: `Bearer ${token}`, ...chat.headers };
   const api = `${hub}/ai-sdk/${agent}`;
   if (kind === "ag-ui") return new AgUiClient(`${hub}/ag-ui/${agent}`, headers, chat);
-  const ai = kind === "ai6" ? ai6 : ai7;
+  const ai = { ai60, ai6 }[kind] ?? ai7;
   const transport =
     kind === "ai7-socket"
       ? new ai.WebSocketChatTransport({ url: `${api}/ws`, headers, webSocket: WebSocket })

@@ -1,93 +1,20 @@
 """The real `useChat` hook in Chromium, on a page from another origin than the hub's."""
 
 import asyncio
-import json
-import subprocess
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlencode
 
 import pytest
-import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
-from tests.browser.tabs import launch
 from tests.harness.processes import PATIENCE, ROOT, until
 from tests.harness.relay import Relay
-from tests.harness.stack import token
 from tests.interop.clients import HERE, is_seen
 
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
 expect.set_options(timeout=PATIENCE * 1000)
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    for name, page, version in [
-        ("6", "page.jsx", 6),
-        ("7", "page.jsx", 7),
-        ("assistant", "assistant.jsx", 7),
-    ]:
-        packages = {
-            "@afterword/client/ai-sdk": ROOT / "client_js/src/ai-sdk.js",
-            "@ai-sdk/react": f"react{version}",
-            "ai": f"ai{version}",
-            "react": "./node_modules/react",
-        }
-        aliases = [f"--alias:{package}={source}" for package, source in packages.items()]
-        options = ["--bundle", "--jsx=automatic", "--log-level=error", f"--outfile={folder / name}.js"]
-        subprocess.run(["node_modules/.bin/esbuild", page, *aliases, *options], cwd=HERE, check=True)
-        (folder / f"{name}.html").write_text(
-            f'<meta charset="utf-8"><main></main><script src="{name}.js"></script>'
-        )
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def chromium():
-    async with async_playwright() as playwright:
-        browser = await launch(playwright)
-        yield browser
-        await browser.close()
-
-
-@pytest_asyncio.fixture(loop_scope="module")
-async def page(chromium):
-    page, thrown = await chromium.new_page(), []
-    page.set_default_timeout(PATIENCE * 1000)
-    page.on("pageerror", lambda error: thrown.append(error))
-    yield page
-    await page.close()
-    assert not thrown
-
-
-@pytest.fixture
-def visit(page, site, hub, user):
-    def visit(name, agent="play", hook="ours", url=hub.url, **more):
-        query = urlencode(
-            {"api": f"{url}/ai-sdk/{agent}", "token": token(user), "hook": hook, "id": agent, **more}
-        )
-        return page.goto(f"{site}/{name}.html?{query}")
-
-    return visit
-
-
-@pytest.fixture
-def ask(page):
-    async def ask(*steps, text=None):
-        await page.fill("[name=question]", text or json.dumps(steps))
-        await page.press("[name=question]", "Enter")
-
-    return ask
-
-
 @pytest.mark.parametrize(
-    ("version", "hook"), [(6, "ours"), (7, "ours"), (6, "own"), (7, "own"), (7, "socket")]
+    ("version", "hook"), [(60, "ours"), (7, "ours"), (6, "own"), (7, "own"), (7, "socket")]
 )
 async def test_a_conversation_with_a_reload_a_restart_a_stop_and_a_failure(
     version, hook, page, visit, ask, hub, user, board
@@ -120,7 +47,7 @@ async def test_a_conversation_with_a_reload_a_restart_a_stop_and_a_failure(
     assert [run["state"] for run in runs] == ["completed", "canceled", "failed"]
 
 
-@pytest.mark.parametrize("version", [6, 7])
+@pytest.mark.parametrize("version", [60, 7])
 async def test_the_hook_outlasts_a_cut_sends_one_message_and_says_what_was_seen(
     version, page, visit, ask, hub, user, board
 ):
@@ -154,7 +81,7 @@ async def test_the_hook_outlasts_a_cut_sends_one_message_and_says_what_was_seen(
     await until(lambda: is_seen(hub, user, third))
 
 
-@pytest.mark.parametrize("version", [6, 7])
+@pytest.mark.parametrize("version", [60, 7])
 async def test_the_hook_approves_answers_and_stops_a_waiting_run(version, page, visit, ask):
     answers = page.locator(".assistant")
     yes_or_no = ["ask", "Sure?", {"choices": ["Yes", "No"]}]

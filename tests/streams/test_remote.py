@@ -233,12 +233,22 @@ async def test_an_approved_request_is_not_sent_again_when_its_worker_is_lost(
     assert (model.tool_results(), refunds()) == (["refunded"], [])
 
 
-async def test_a_tool_that_runs_in_the_browser_ends_the_run_clearly(hub, model, user):
-    model.will_say(Turn("Where are you?", [("locate", "{}")]))
-    run = await answer(hub, user, "ai-sdk")
-    assert outline(run)[:2] == [("text", "Where are you?"), ("tool", "locate", "tool_failed")]
-    assert run["state"] == "failed"
-    assert "locate, a tool that runs in the browser" in run["error"]
+async def test_a_browser_call_outlives_its_worker_and_the_next_turn_sees_its_result(stack, hub, model, user):
+    model.will_say(Turn("Where are you?", [("locate", "{}")]), Turn("Nice."), Turn("Bye."))
+    run = await hub.submit(user, "ai-sdk", "Weather?")
+
+    async def asked():
+        return (await hub.run(user, run))["question"]
+
+    question = (await until(asked))["question"]
+    stack.the_worker.kill()
+    stack.the_worker.start()
+    await hub.http("POST", f"/v1/runs/{run}/answer", user, {"question": question, "value": "Oslo"})
+    ended = await hub.ended(user, run)
+    assert [(it["tool"], it["state"], it["output"]) for it in ended["tools"]] == [("locate", "ok", "Oslo")]
+    assert (ended["state"], len(model.requests)) == ("completed", 2)
+    await answer(hub, user, "ai-sdk", "Thanks")
+    assert model.tool_results() == ["Oslo"]
 
 
 @pytest.mark.parametrize("agent", ["ai-sdk", "openai"])

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Any, TypeVar, get_args, overload
 
 from afterword.core.limits import NAME_LENGTH
@@ -10,7 +11,7 @@ from afterword.core.runs.agent import AgentSpec, Budget, IfBusy, OnDisconnect
 from afterword.settings.loading import load_config
 from afterword.worker.agents import Ack, Agent, AgentFunction, Agents, EndedRun
 from afterword.worker.streams.mcp import mcp_tools
-from afterword.worker.streams.remote import Protocol, remote_agent
+from afterword.worker.streams.remote import Ids, Protocol, remote_agent
 from afterword.worker.tools.declaration import Show
 from afterword.worker.tools.tool import Tool
 
@@ -112,11 +113,15 @@ class App(Agents):
         allow_options: Collection[str] = (),
         show: bool = True,
         repeatable: bool | None = None,
+        ids: Ids = "afterword",
+        history: bool = True,
+        browser_timeout: float = 60,
         **options: Any,
     ) -> AgentFunction:
         """Declares an agent that is an HTTP endpoint. `options` are those of `agent`, and it is durable by default.
 
         If it is `repeatable`, a request that was cut is sent again. By default, only the protocol openai is.
+        With `ids="client"` it gets the page's own ids. Without `history`, it loads earlier messages itself.
         """
         function = remote_agent(
             url,
@@ -126,9 +131,16 @@ class App(Agents):
             allow_options=allow_options,
             show=show,
             repeatable=repeatable,
+            ids=ids,
+            history=history,
+            browser_timeout=browser_timeout,
         )
         options.setdefault("durable", True)
-        return self.agent(name=name, **options)(function)
+        self.agent(name=name, **options)(function)
+        if ids == "client" and protocol == "ai-sdk":
+            agent = self._agents[name]
+            self._agents[name] = replace(agent, spec=agent.spec.model_copy(update={"names_answers": True}))
+        return function
 
     async def mcp_tools(
         self,

@@ -1,6 +1,7 @@
 """The Vercel AI SDK: the routes of its HTTP transport, and a chat's earlier messages."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 from aiohttp import web
@@ -13,12 +14,12 @@ from afterword.core.wire.requests import SessionName
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
-from afterword.hub.protocols.ai_sdk_chunks import Chunks, held_parts, responded
+from afterword.hub.protocols.ai_sdk_chunks import Chunks, held_parts, responded, results, run_of
 from afterword.hub.protocols.branches import Page
 from afterword.hub.protocols.chats import Chat, Options, Place, Stopped
 from afterword.hub.protocols.history import ui_messages
 from afterword.hub.protocols.messages import ChatBody, Message
-from afterword.hub.protocols.questions import verdicts
+from afterword.hub.protocols.questions import browser_question, verdicts
 from afterword.hub.protocols.responses import EventResponse
 
 routes = Routes()
@@ -36,7 +37,7 @@ class ChatRequest(ChatBody):
     afterword: Options = Options()
 
     async def carry_out(self, chat: Chat, options: dict[str, Any] | None) -> tuple[Place, Message | None]:
-        """Gives the run to stream, and the client's message that it continues, if that brought an approval.
+        """Gives the run to stream, and the client's message that it continues, if that brought an answer.
 
         A new message that arrives twice starts one run. Regenerating and editing always start one.
         """
@@ -46,7 +47,9 @@ class ChatRequest(ChatBody):
         if self.message_id is not None:
             named = next((message for message in messages if message.id == self.message_id), None)
             if named and responded(named):
-                return await _approve(chat, named), named
+                return replace(await _approve(chat, named), held=held_parts(named)), named
+            if named and results(named):
+                return replace(await _take_result(chat, named), held=held_parts(named)), named
             return await chat.ask(messages, None, options, is_repeated=True), None
         key = None
         if messages and messages[-1].id:
@@ -69,8 +72,24 @@ async def _approve(chat: Chat, message: Message) -> Place:
     approved, choices = part.get("approval", "approved"), verdicts(question["choices"])
     if choices is None or not isinstance(approved, bool):
         raise Refused("bad_request", "approval: it must say true or false to a question of yes or no")
-    await chat.answer(run, question, choices[approved])
-    return Place(run["id"], held=held_parts(message))
+    return await chat.answer(run, question, choices[approved])
+
+
+async def _take_result(chat: Chat, message: Message) -> Place:
+    """One that comes too late is dropped, and the response goes on to show how its call ended."""
+    if (run := await chat.find(run_of(message))) is None:
+        raise Refused("not_found", "This conversation has no such answer.")
+    for part in results(message):
+        if (question := browser_question(run, str(part.get("toolCallId")))) and question["state"] == "open":
+            if part.get("state") == "output-error":
+                return await chat.answer(run, question, None, str(part.get("errorText") or "It failed."))
+            try:
+                return await chat.answer(run, question, part.get("output"))
+            except Refused as refusal:
+                if refusal.code != "too_large":
+                    raise
+                return await chat.answer(run, question, None, refusal.message)
+    return Place(run["id"])
 
 
 @routes("POST", "/ai-sdk/{agent}", replies={200: "text/event-stream"})
@@ -123,8 +142,8 @@ async def _stream(
     version = request.headers.get("Afterword-AI-SDK", "").partition(".")[0]
     can_reset = version.isdecimal() and len(version) < 4 and int(version) >= 7
     response.stream.response.headers["X-Vercel-AI-UI-Message-Stream"] = "v1"
-    finished = await response.carry(
-        place, Chunks(response.emit, chat, can_reset=can_reset, continued=continued)
-    )
+    awaits_id = await chat.names_answers()
+    chunks = Chunks(response.emit, chat, can_reset=can_reset, continued=continued, awaits_id=awaits_id)
+    finished = await response.carry(place, chunks)
     response.stream.send(b"[DONE]")
     return finished

@@ -7,6 +7,7 @@ from typing import Any
 from afterword.core.runs.parts import FilePart, Part, QuestionPart, SourcePart, Words
 from afterword.core.runs.run import Call, RunObject
 from afterword.hub.protocols import messages
+from afterword.hub.protocols.ai_sdk_opening import Opening
 from afterword.hub.protocols.changes import INTERRUPTIONS, Interruption, Note
 from afterword.hub.protocols.chats import Chat
 from afterword.hub.protocols.file_links import file_at
@@ -21,10 +22,11 @@ _FINISH_REASONS = {
 }
 # `run.relay` keeps several data parts of one type as "city", "city#2" and so on.
 _REPEAT = re.compile(r"#[0-9]+\Z")
+_OWN_METADATA = ("typed_tools", "answer_id")
 
 
 class Chunks:
-    """One run as one assistant message, whose id is the run's."""
+    """One run as one assistant message. Early releases of version 6 fail on any field that they don't know."""
 
     def __init__(
         self,
@@ -34,10 +36,14 @@ class Chunks:
         can_reset: bool,
         may_pause: bool = True,
         continued: messages.Message | None = None,
+        awaits_id: bool = False,
     ) -> None:
         """`continued` is the client's own copy of that message, if this response adds to it."""
-        self._emit, self._chat, self._can_reset = emit, chat, can_reset
+        self._emit = Opening(emit, awaits_id and continued is None)
+        self._chat, self._can_reset = chat, can_reset
+        self._id = continued and continued.id
         self._may_pause = may_pause and chat.opts_into("Afterword-Approvals")
+        self._takes_calls = may_pause and not chat.opts_into("Afterword-Claims")
         self._run = ""
         self._counts: Counter[Words] = Counter()
         self._open: tuple[Words, str] | None = None
@@ -52,7 +58,7 @@ class Chunks:
 
     def begin(self, run: str) -> None:
         self._run = run
-        self._emit({"type": "start", "messageId": run})
+        self._emit.begin(self._id or run)
 
     def words(self, kind: Words, delta: str) -> None:
         if self._open is None or self._open[0] != kind:
@@ -66,6 +72,8 @@ class Chunks:
         self._start_part()
 
     def start_call(self, call: Call) -> None:
+        if call.get("browser"):  # `onToolCall` is written for the tools that the page has types for
+            self._typed_calls.add(call["call"])
         self._emit_input(call["call"], call["tool"], call["input"], call["label"])
 
     def end_call(self, call: Call) -> None:
@@ -88,6 +96,11 @@ class Chunks:
         self._emit({"type": "file", "url": url, "mediaType": file["media_type"], "providerMetadata": about})
 
     def note(self, kind: Note, name: str, value: dict[str, Any]) -> None:
+        if kind == "run" and (question := value["question"]) and question.get("browser"):
+            value = value | {
+                "question": None,
+                "browser_call": {"question": question["question"]} | question["details"],
+            }
         self._emit({"type": f"data-{kind}", "id": name, "data": value})
         if kind == "question" and name in self._approved and value["state"] != "open":
             self._settle_approval(name, value)
@@ -95,10 +108,18 @@ class Chunks:
     def data(self, name: str, value: Any) -> None:
         self._emit({"type": f"data-{_REPEAT.sub('', name)}", "id": f"data:{name}", "data": value})
 
+    def signal(self, name: str, value: Any) -> None:
+        self._emit({"type": f"data-{name}", "data": value, "transient": True})
+
+    def ui_state(self, value: Any) -> None:
+        """The SDK has no such thing."""
+
     def metadata(self, fields: dict[str, Any]) -> None:
+        if isinstance(named := fields.get("answer_id"), str):
+            self._emit.start(named)
         typed = fields.get("typed_tools")
         self._typed_tools = typed if isinstance(typed, list) else []
-        if shown := {name: value for name, value in fields.items() if name != "typed_tools"}:
+        if shown := {name: value for name, value in fields.items() if name not in _OWN_METADATA}:
             self._emit({"type": "message-metadata", "messageMetadata": shown})
 
     def restart(self) -> bool:
@@ -119,11 +140,18 @@ class Chunks:
         else:
             asked = call["call"]
             self._emit_input(asked, call["tool"], details.get("input", call["input"]), call["label"])
-        approval = {"approvalId": question_id(self._run, question), "reason": question["prompt"]}
+        approval = {"approvalId": question_id(self._run, question)} | self._reason(question["prompt"])
         self._emit({"type": "tool-approval-request", "toolCallId": asked, **approval})
-        self._end_step()
-        self._emit({"type": "finish", "finishReason": "tool-calls"})
+        self._leave_to_client()
         return True
+
+    def runs_tool(self, name: str) -> bool:
+        return self._takes_calls
+
+    def hand_over(self, question: QuestionPart) -> None:
+        call, tool, input = (question["details"][field] for field in ("call", "tool", "input"))
+        self._emit_call("tool-input-available", call, toolName=tool, input=input, providerExecuted=False)
+        self._leave_to_client()
 
     def end(self, run: RunObject) -> None:
         self._end_step()
@@ -131,12 +159,20 @@ class Chunks:
             reason = str(run["metadata"].get("finish_reason")) if run["partial"] else "stop"
             self._emit({"type": "finish", "finishReason": _FINISH_REASONS.get(reason, "other")})
         elif run["state"] == "canceled":
-            self._emit({"type": "abort", "reason": run["cause"]})
+            self._emit({"type": "abort"} | self._reason(run["cause"]))
         else:
             self._emit({"type": "error", "errorText": self._chat.explain(run)})
 
     def interrupt(self, why: Interruption) -> None:
         self._emit({"type": "error", "errorText": INTERRUPTIONS[why]})
+
+    def _reason(self, reason: str | None) -> dict[str, Any]:
+        """Only for version 7."""
+        return {"reason": reason} if self._can_reset else {}
+
+    def _leave_to_client(self) -> None:
+        self._end_step()
+        self._emit({"type": "finish", "finishReason": "tool-calls"})
 
     def _settle_approval(self, call: str, question: dict[str, Any]) -> None:
         choices = verdicts(question["choices"])
@@ -178,6 +214,17 @@ class Chunks:
 
 def responded(message: messages.Message) -> list[messages.Part]:
     return [part for part in message.pieces if part.get("state") == "approval-responded"]
+
+
+def results(message: messages.Message) -> list[messages.Part]:
+    """The calls that the page has run itself."""
+    ended = [part for part in message.pieces if part.get("state") in ("output-available", "output-error")]
+    return [part for part in ended if not part.get("providerExecuted")]
+
+
+def run_of(message: messages.Message) -> str:
+    named = (part.get("data", "id") for part in message.pieces if part.type == "data-run")
+    return str(next(named, message.id))
 
 
 def held_parts(message: messages.Message) -> list[Part]:

@@ -185,7 +185,8 @@ class _Connection:
 
         self._send(request_id, "start")
         try:
-            chunks = Chunks(emit, chat, can_reset=True, continued=answered)
+            awaits_id = await chat.names_answers()
+            chunks = Chunks(emit, chat, can_reset=True, continued=answered, awaits_id=awaits_id)
             await RunReader(chat, place, chunks, self._wire).run(self._loop.create_future())
         except Exception:
             log.exception("a request failed")

@@ -6,9 +6,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from afterword.core.rules.change import no_such_run
 from afterword.core.runs.run import RunObject
 from afterword.hub.protocols.messages import Message
-from afterword.store.reading import read_history, read_snapshot
+from afterword.store.reading import read_history, read_run, read_snapshot
 from afterword.store.store import Store
 
 
@@ -22,6 +23,12 @@ def message_id(run: RunObject) -> str:
     return run["message_id"] or f"{run['id']}-input"
 
 
+def answer_id(run: RunObject) -> str:
+    """Of the run's answer, as an AI SDK client holds it."""
+    named = run["metadata"].get("answer_id")
+    return named if isinstance(named, str) else run["id"]
+
+
 class Branches:
     def __init__(self, store: Store, user: str, session: str) -> None:
         self._store, self._user, self._session = store, user, session
@@ -31,7 +38,9 @@ class Branches:
         tip = [] if page.before else await self._newest_run()
         if not (after := tip[0]["id"] if tip else page.before):
             return [], False
-        runs = await read_history(self._store, self._user, self._session, after, page.limit + 1) + tip
+        if page.before and (await read_run(self._store, after, self._user))["session"] != self._session:
+            raise no_such_run()
+        runs = await read_history(self._store, self._user, after, page.limit + 1) + tip
         return runs[-page.limit :], len(runs) > page.limit
 
     async def answer_to(
@@ -50,7 +59,7 @@ class Branches:
                 # A run of the first release kept no message id. Only for the newest is the same text proof enough.
                 is_alike = may_lack_id and run["message_id"] is None and run["input"] == question.text
                 may_lack_id = False
-                if run["id"] in earlier or (message_id(run) in earlier and not is_repeated):
+                if answer_id(run) in earlier or (message_id(run) in earlier and not is_repeated):
                     break
                 if run["agent"] == agent and (message_id(run) == question.id or is_alike):
                     return run["id"]

@@ -1,7 +1,7 @@
 """What the protocols ask of a session: start a run, find the one to resume, stop."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from aiohttp import web
 from pydantic import Field
@@ -9,9 +9,11 @@ from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
 from afterword.core.limits import NAME_LENGTH
+from afterword.core.runs.events import Event
+from afterword.core.runs.fold import fold
 from afterword.core.runs.parts import Part, QuestionPart
 from afterword.core.runs.run import RunObject
-from afterword.core.wire.requests import AboutSession, Name, NewRun, Request, validate
+from afterword.core.wire.requests import AboutSession, BrowserTool, Name, NewRun, Request, validate
 from afterword.hub.auth import Caller
 from afterword.hub.hub import Hub
 from afterword.hub.protocols.branches import Branches, Page
@@ -33,6 +35,7 @@ class Options(Request):
     locale: Annotated[str, Field(max_length=_LOCALE_LENGTH)] | None = None
     detach_after: Annotated[float, Field(ge=0)] | None = None
     context: Any = Field(None, description="API key only.")
+    browser_tools: list[BrowserTool] | None = Field(None, description="Those that the page can run.")
     parent: Name | None = Field(
         None, description="The run to follow; null for none. Unset: the previous run."
     )
@@ -51,6 +54,8 @@ class Place:
     after: int | None = None
     held: list[Part] | None = None
     """What the client keeps of it from an earlier response."""
+    start: RunObject | None = None
+    """The run as of the cursor, if it began before that."""
 
 
 class Chat:
@@ -79,6 +84,7 @@ class Chat:
         *,
         is_repeated: bool = False,
         answer: str | None = None,
+        page: dict[str, Any] | None = None,
     ) -> Place:
         """A message that has been asked before replaces its run, unless the key is known too.
 
@@ -89,7 +95,8 @@ class Chat:
             raise Refused("bad_request", 'messages: there is none with the role "user"')
         # With a file store, the agent has the question's own attachments however large they are.
         spared = question if store.blobs is None else None
-        sent = within(self.hub.config.max_body_bytes, messages, [options, self._options.context], spared)
+        besides = [options, self._options.model_dump(include={"context", "browser_tools"}), page]
+        sent = within(self.hub.config.max_body_bytes, messages, besides, spared)
         named = await self.find(answer) if answer else None
         replaces = (
             named["id"]
@@ -110,7 +117,7 @@ class Chat:
         accepted = await self.hub.submit(
             self.caller,
             self.session,
-            validate(NewRun, fields),
+            validate(NewRun, fields | (page or {})),
             messages=sent,
             message_id=question.id if question.id and len(question.id) <= NAME_LENGTH else None,
             traceparent=self._headers.get("traceparent"),
@@ -139,13 +146,32 @@ class Chat:
             raise Refused("not_found", "This conversation has no such question.")
         return run, question
 
-    async def answer(self, run: RunObject, question: QuestionPart, value: Any) -> None:
-        """If the question has been closed meanwhile, the response goes on to show how."""
+    async def answer(
+        self,
+        run: RunObject,
+        question: QuestionPart,
+        value: Any,
+        error: str | None = None,
+        page: dict[str, Any] | None = None,
+    ) -> Place:
+        """Gives a place from before the answer, since a later snapshot would lack the signals that follow it.
+
+        If the question has been closed meanwhile, the response goes on to show how.
+        """
+        store, name = self.hub.store, question["question"]
+        before = await read_snapshot(store, self.caller.user, self.session, limit=1)
         try:
-            await answer(self.hub.store, run["id"], self.caller.user, question["question"], value)
+            await answer(store, run["id"], self.caller.user, name, value, error, page)
         except Refused as refusal:
             if refusal.code != "conflict":
                 raise
+            return Place(run["id"])
+        closed = {"type": "question.closed", "run": run["id"], "answered": error is None, "value": value}
+        start = fold({it["id"]: it for it in before["runs"]}, [cast(Event, closed)]).get(run["id"])
+        return Place(run["id"], before["epoch"], before["seq"], start=start)
+
+    async def names_answers(self) -> bool:
+        return (await find_agent(self.hub.store, self.agent)).names_answers
 
     async def runs(self) -> list[RunObject]:
         """The recent ones and every unended one, newest first."""

@@ -6,7 +6,7 @@ from afterword.core.runs.run import RunObject
 from afterword.core.runs.transcript import user_message
 from afterword.hub.protocols.ag_ui_events import Events
 from afterword.hub.protocols.ai_sdk_chunks import Chunks
-from afterword.hub.protocols.branches import message_id
+from afterword.hub.protocols.branches import answer_id, message_id
 from afterword.hub.protocols.changes import Changes, Translator
 from afterword.hub.protocols.chats import Chat
 from afterword.hub.protocols.messages import CAPTION
@@ -19,7 +19,7 @@ def ui_messages(chat: Chat, run: RunObject) -> list[Json]:
     _replay(run, Chunks(chunks.append, chat, can_reset=False, may_pause=False))
     parts: list[Json] = []
     words: dict[str, Json] = {}
-    answer: Json = {"id": run["id"], "role": "assistant", "parts": parts}
+    answer: Json = {"id": answer_id(run), "role": "assistant", "parts": parts}
     for chunk in chunks:
         match chunk["type"]:
             case "start-step":

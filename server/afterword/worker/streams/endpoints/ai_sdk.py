@@ -1,12 +1,16 @@
 """Requests to an AI SDK route, as `useChat` makes them."""
 
+import asyncio
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from afterword.core.runs.transcript import Message
+from afterword.core.tool import ToolResult
 from afterword.worker.streams.endpoints.base import NO_RESULT, Exchange, attachment, blocks
+from afterword.worker.streams.endpoints.ledger import load_kept
 from afterword.worker.streams.readers.ai_sdk import AiSdkReader
 from afterword.worker.streams.said import Call, Interrupt
+from afterword.worker.transcript import turns
 
 if TYPE_CHECKING:
     from afterword.worker.run import Run
@@ -34,26 +38,56 @@ _APPROVAL = {
 class AiSdkExchange(Exchange):
     """It builds the answer as the hook would, since the route goes on from that after an approval."""
 
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: "Run", sends_history: bool) -> None:
         super().__init__(run)
+        self._sends_history = sends_history
+        self._sends_message = True
+        self._earlier: list[Message] | None = None
+        self._metadata: dict[str, Any] = {}
         self.reader = AiSdkReader()
         self._id = run.id
         self._parts: list[dict[str, Any]] = []
         self._words: dict[tuple[str, Any], dict[str, Any]] = {}
+        self._data: dict[tuple[str, Any], dict[str, Any]] = {}
         self._calls: dict[str, dict[str, Any]] = {}
 
     async def begin(self) -> None:
-        self._messages = await self.conversation(await self.run.history(), _ui_message, all_kept=False)
-        if (sent := self.question_as_sent()).get("parts"):
-            if self._messages and self._messages[-1]["role"] == "user":
-                sent = sent | {"id": self._messages.pop()["id"]}
-            self._messages.append(sent)
+        sent = self.question_as_sent()
+        id = self.question_id(self.run.id, sent.get("id"))
+        if self._sends_history:
+            history = await self.run.history()
+            self._earlier = await self.conversation(history, _ui_message, all_kept=self._is_stored)
+            asked = [self._earlier.pop()] if self._earlier and self._earlier[-1]["role"] == "user" else []
+        else:
+            [(own, _)] = await turns(self.run._attempt, 0)
+            asked = [_ui_message(it, id) for it in own]
+        self._asked = [sent | {"id": asked[0]["id"] if asked else id}] if sent.get("parts") else asked
+        self.question = self._asked[0] if self._asked and self._is_stored else None
+
+    async def go_on(self) -> None:
+        """A route may store the messages that come with an approval, so it gets only those that it made itself."""
+        if self._earlier is None:
+            kept = await asyncio.gather(*(load_kept(self.run, it["id"]) for it in await self.run.history()))
+            whole = [it for it in kept if "question" in it and "length" not in it]
+            self._earlier = [message for it in whole for message in (it["question"], *it["messages"])]
+
+    def rephrase(self) -> bool:
+        """Some routes allow no `message`, and some only a user's."""
+        can = self._sends_message and self._earlier is not None
+        self._sends_message = False
+        return can
 
     def body(self) -> dict[str, Any]:
         options = {name: value for name, value in self.options.items() if name not in _OWN_FIELDS}
-        body = options | {"id": str(self.thread), "messages": self._messages, "trigger": "submit-message"}
+        id = self.run.session if self.has_client_ids else str(self.thread)
+        body = options | {"id": id, "trigger": "submit-message"}
+        newest = self._asked
         if self._parts:
-            body |= {"messages": [*self._messages, self._message()], "messageId": self._id}
+            newest, body["messageId"] = [*newest, self._message()], self._id
+        if self._earlier is not None:
+            body["messages"] = [*self._earlier, *newest]
+        if self._sends_message and newest:
+            body["message"] = newest[-1]
         return body
 
     def hear(self, event: Any) -> bool:
@@ -68,7 +102,13 @@ class AiSdkExchange(Exchange):
             ):
                 self._hear_words(event)
             case "start":
-                self._id = event.get("messageId") or self._id
+                is_first, self._id = self._id == self.run.id, event.get("messageId") or self._id
+                if is_first and self.has_client_ids:
+                    self.run.metadata(answer_id=self._id)
+            case "source-url" | "source-document" | "file":
+                self._parts.append(event)
+            case _ if kind.startswith("data-") and not event.get("transient"):
+                self._hear_data(event)
             case "start-step":
                 self._parts.append({"type": "step-start"})
             case "reset-step":
@@ -79,6 +119,8 @@ class AiSdkExchange(Exchange):
                 self._decide(event["approvalId"], event["approved"])
             case _ if kind in _TOOL_STATES and not event.get("preliminary"):
                 self._hear_tool(kind, event)
+        if isinstance(event.get("messageMetadata"), dict):
+            self._metadata |= event["messageMetadata"]
         return kind in _TOOL_STATES and not event.get("preliminary")
 
     async def answer(self, interrupt: Interrupt, call: Call | None) -> bool:
@@ -86,14 +128,24 @@ class AiSdkExchange(Exchange):
         self._decide(interrupt.id, approved)
         return approved
 
+    def runs_in_browser(self, call: Call) -> bool:
+        return not self._calls[call.id].get("providerExecuted")
+
+    def take_result(self, call: Call, result: ToolResult[Any]) -> None:
+        if result.ok:
+            self._calls[call.id] |= {"state": "output-available", "output": result.value}
+        else:
+            self._calls[call.id] |= {"state": "output-error", "errorText": result.for_model()}
+
     def called(self) -> list[str]:
         return [it.get("toolName") or it["type"].removeprefix("tool-") for it in self._calls.values()]
 
     def worth_keeping(self) -> list[Message]:
-        if not self._calls:
+        if not (self._parts if self._is_stored else self._calls):
             return []
         message = self._message()
-        return [message | {"parts": [_with_result(part) for part in message["parts"]]}]
+        parts = [_with_result(it) for it in message["parts"] if self._is_stored or it["type"] != "file"]
+        return [message | {"parts": parts}]
 
     def ended(self, kept: list[Message], words: str, otherwise: str) -> list[Message]:
         [message] = kept
@@ -105,9 +157,21 @@ class AiSdkExchange(Exchange):
             parts = [*parts, *step, {"type": "text", "text": text, "state": "done"}]
         return [message | {"parts": parts}]
 
+    @property
+    def _is_stored(self) -> bool:
+        """The route has a copy of each message, which it may replace by the one that it is sent."""
+        return self.has_client_ids or not self._sends_history
+
     def _message(self) -> Message:
         parts = [it | {"text": "".join(it["text"])} if "text" in it else it for it in self._parts]
-        return {"id": self._id, "role": "assistant", "parts": parts}
+        message: Message = {"id": self._id, "role": "assistant", "parts": parts}
+        return message | ({"metadata": self._metadata} if self._metadata else {})
+
+    def _hear_data(self, event: Any) -> None:
+        key = event["type"], event.get("id") or object()
+        if key not in self._data:
+            self._parts.append(self._data.setdefault(key, {}))
+        self._data[key] |= event
 
     def _hear_words(self, event: Any) -> None:
         kind, _, phase = event["type"].partition("-")

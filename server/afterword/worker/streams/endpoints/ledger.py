@@ -30,6 +30,8 @@ class Kept(TypedDict, total=False):
     """The number of the last request that may not be sent again."""
     messages: list[Message]
     """The answer, in the endpoint's protocol."""
+    question: Message
+    """As the endpoint got it, if the endpoint stores it."""
     length: int
     """Unless the answer is whole: how much of the run's text those messages hold."""
 
@@ -48,10 +50,12 @@ def interrupted(tools: Iterable[str]) -> Failure:
 
 
 class Ledger:
-    def __init__(self, run: "Run", answer: Callable[[], list[Message]], repeatable: bool) -> None:
+    def __init__(
+        self, run: "Run", answer: Callable[[], list[Message]], repeatable: bool, question: Message | None
+    ) -> None:
         """`answer` gives what is worth keeping of the answer so far."""
         self._run, self._attempt = run, run._attempt
-        self._answer = answer
+        self._answer, self._question = answer, question
         self._repeatable = repeatable
         self._shown = self._attempt.screen._past.run
         self._number = self._taken = 0
@@ -104,6 +108,8 @@ class Ledger:
         kept = count.copy()
         if messages := self._answer():
             kept["messages"] = messages
+            if self._question:
+                kept["question"] = self._question
             if not whole:
                 kept["length"] = self._attempt.output._chars
         try:

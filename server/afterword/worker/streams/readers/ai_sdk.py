@@ -1,6 +1,5 @@
 """The AI SDK's UI message chunks."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,7 +22,6 @@ from afterword.worker.streams.said import (
 
 class AiSdkReader(Reader):
     def __init__(self) -> None:
-        self._data: defaultdict[str, dict[object, str]] = defaultdict(dict)
         self._typed_tools: list[str] = []
 
     def read(self, event: Any) -> Iterator[Said]:
@@ -40,7 +38,7 @@ class AiSdkReader(Reader):
                 yield Source(event["url"], event.get("title"))
             case "source-document":
                 described = {name: event.get(name) for name in ("title", "filename", "mediaType")}
-                yield Data(self._name("source-document", event["sourceId"]), described)
+                yield Data("source-document", described, id=event["sourceId"])
             case "file":
                 yield File(event["url"], event["mediaType"])
             case "finish":
@@ -57,16 +55,10 @@ class AiSdkReader(Reader):
                     yield Metadata({"typed_tools": self._typed_tools})
                 yield from _read_tool(kind, event)
             case _ if kind.startswith("data-"):
-                name = kind.removeprefix("data-")
-                id = event.get("id") or ("transient" if event.get("transient") else object())
-                yield Data(self._name(name, id), event.get("data"))
+                name, id = kind.removeprefix("data-"), event.get("id") or object()
+                yield Data(name, event.get("data"), transient=bool(event.get("transient")), id=id)
         if isinstance(event.get("messageMetadata"), dict):
             yield Metadata(event["messageMetadata"])
-
-    def _name(self, name: str, id: object) -> str:
-        """A message may have many data parts of one name, and a run has one: the second is `name#2`."""
-        known = self._data[name]
-        return known.setdefault(id, f"{name}#{len(known) + 1}" if known else name)
 
 
 def _read_tool(kind: str, event: Any) -> Iterator[Said]:

@@ -1,0 +1,67 @@
+"""The AI SDK's `onToolCall` and `addToolOutput`, with no hook of ours."""
+
+import pytest
+
+from tests.interop.clients import AI_SDK, notes
+
+each_client = pytest.mark.parametrize("kind", AI_SDK)
+
+
+async def give(page, number, **result):
+    await page.shows(lambda view: len(view["toolCalls"]) == number and not view["following"])
+    page.do("giveResult", result)
+
+
+@each_client
+async def test_a_python_agent_gets_results_and_failures(kind, open_page, hub, user):
+    page = open_page(kind, "locator")
+    page.do("send", "me you all")
+    await give(page, 1, output="Oslo")
+    await give(page, 2, state="output-error", errorText="Not allowed")
+    await give(page, 3, output="Bergen")
+    view = await page.shows(lambda view: view["succeeded"] and not view["busy"])
+    assert view["text"] == "me: Oslo. you: tool_failed. all: Bergen. "
+    assert view["toolCalls"] == [["locate", {"what": it}] for it in ("me", "you", "all")]
+    assert view["signals"] == [["data-found", it] for it in ("me", "you", "all")]
+    calls = [it for it in view["messages"][-1]["parts"] if "toolCallId" in it]
+    assert [(it["type"], it.get("output")) for it in calls] == [
+        ("tool-locate", it) for it in ("Oslo", None, "Bergen")
+    ]
+    assert not notes(view, "question")
+    assert len((await hub.http("GET", "/v1/sessions/s", user)).json["runs"]) == 1
+
+
+@each_client
+@pytest.mark.parametrize("question", ["where where", "both where where"])
+async def test_a_route_gets_the_results_of_its_calls(kind, question, open_page, routes):
+    page = open_page(kind, "plain")
+    page.do("send", question)
+    await give(page, 1, output="Oslo")
+    await give(page, 2, state="output-error", errorText="Not allowed")
+    view = await page.shows(lambda view: view["succeeded"])
+    assert view["text"] == f"{question}: Oslo: error-text"
+    assert view["toolCalls"] == [["locate", {"what": f"where {it}"}] for it in (0, 1)]
+
+
+async def test_one_of_two_tabs_is_asked_and_both_see_the_answer(open_page):
+    first, second = open_page("ai7", "locator"), open_page("ai7-socket", "locator")
+    first.do("send", "me")
+    await first.shows(lambda view: view["toolCalls"])
+    second.do("resume")
+    assert (await second.shows(lambda view: view["run"].get("browser_call")))["run"]["question"] is None
+    await give(first, 1, output="Oslo")
+    await first.reads("me: Oslo. ")
+    assert (await second.reads("me: Oslo. "))["toolCalls"] == []
+
+
+async def test_a_result_that_is_too_large_fails_its_call(open_page):
+    page = open_page("ai7", "locator")
+    page.do("send", "me")
+    await give(page, 1, output="x" * 9_000_000)
+    await page.reads("me: tool_failed. ")
+
+
+async def test_with_no_page_the_route_is_told_so_and_answers(hub, user, routes):
+    run = await hub.ended(user, await hub.submit(user, "impatient", "where"))
+    assert (run["state"], run["text"]) == ("completed", "where: error-text")
+    assert [call["state"] for call in run["tools"]] == ["tool_timeout"]
