@@ -39,6 +39,7 @@ COUNTS = {
     "questions": "Questions answered",
     "messages": "Steering messages",
     "behind_flood": "Runs that passed a flood",
+    "replies": "Replies by email and in Slack",
     "writes": "Writes",
     "reconnects": "Reconnects",
     "mails": "Emails",

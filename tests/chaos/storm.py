@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, closing, suppress
 from datetime import datetime
 
 from afterword.core.accounts import account, name_of
-from tests.chaos import checks
+from tests.chaos import checks, repliers
 from tests.chaos.conversation import SESSION, Conversation
 from tests.chaos.faults import Faults
 from tests.chaos.flood import Flood
@@ -22,6 +22,7 @@ from tests.harness.postgres import Postgres
 from tests.harness.processes import until
 from tests.harness.relay import Relay
 from tests.harness.servers import start_redis
+from tests.harness.slack_app import SlackApp
 from tests.harness.smtp import Smtp
 from tests.harness.stack import Stack
 from tests.harness.webhooks import Receiver
@@ -59,6 +60,9 @@ class Deployment:
         self.model = await cleanup.enter_async_context(Model())
         self.board = Board(folder, "shop")
         settings = {"channels__email": self.smtp.url, "database_url": url, "tenant_claim": "org"}
+        self.slack = cleanup.enter_context(SlackApp())
+        self.workspace = self.slack.install()
+        settings |= repliers.settings(self.slack, self.workspace)
         stack = self.stack = Stack(self.redis, folder, **settings, **self.receiver.settings, **TIMING)
         cleanup.enter_context(stack)
         if sabotage:
@@ -150,9 +154,16 @@ async def storm(
             await cleanup.enter_async_context(client)
         flood = deployment.flood = Flood(urls[0], deployment.roles["hub"][0])
         await flood.fill()
+        hub = deployment.roles["hub"][0]
+        absent = [
+            await repliers.ByEmail(hub).begin(deployment.smtp, urls[0]),
+            await repliers.InSlack(hub).begin(deployment.slack, deployment.workspace, urls[1]),
+        ]
 
         faults = Faults(random.Random(seed), deployment, LEASE)
-        found = await _talk_through(faults, [*people, flood], seconds, sabotage, deployment.share(guests))
+        found = await _talk_through(
+            faults, [*people, flood, *absent], seconds, sabotage, deployment.share(guests)
+        )
 
         async def all_is_well():
             await asyncio.sleep(1)
@@ -163,6 +174,7 @@ async def storm(
             await until(all_is_well, timeout=3 if sabotage else 60)
         evidence = await deployment.evidence(people, witnesses, faults.blows)
         found += checks.violations(evidence)
+        found += [it for person in absent for it in await person.violations()]
         found += [
             f"a traceback in {it.log_path.name}" for it in deployment.stack.processes if "Traceback" in it.log
         ]
@@ -176,6 +188,7 @@ async def storm(
             "database": database,
             "faults": faults.done.total(),
             "reconnects": sum(person.connections - 1 for person in people),
+            "replies": sum(len(it.said) for it in absent),
             **_figures(evidence),
             "violations": found,
         }

@@ -35,6 +35,7 @@ BODIES = {
     "put_preferences": {"when": "never"},
     "put_contacts": {"email": "other@example.com"},
     "put_schedule": {"agent": "witness", "session": "s", "cron": "0 9 * * *"},
+    "see_inbox": {"version": 2**52},
     "move": {"tenant": "a third"},
     "post_events": {"batch": 1, "events": [{"type": "draft.delta", "text": "Hello."}]},
 }
@@ -137,7 +138,7 @@ async def call(hub, method, path, user, body, is_backend):
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(PATIENCE)) as http,
         http.request(method, hub.url + path, json=body, headers=headers) as got,
     ):
-        if method == "GET" and got.content_type == "text/event-stream":
+        if method == "get" and got.content_type == "text/event-stream":
             return got.status, (await got.content.readuntil(b"}\n\n")).decode()
         return got.status, await got.text()
 

@@ -5,7 +5,7 @@ from typing import Literal
 from afterword.core.errors import Refused
 from afterword.core.rules import line
 from afterword.core.rules.change import Change
-from afterword.core.rules.records import Run
+from afterword.core.rules.records import PauseKind, Run
 
 _FEWEST_DURATIONS = 5
 _MOST_PAUSES = 50
@@ -38,9 +38,9 @@ def give_back_lost_time(change: Change, run: Run) -> None:
             run.time_given_back += lost
 
 
-def resume(change: Change, run: Run, paused_at: float) -> None:
+def resume(change: Change, run: Run, paused_at: float, kind: PauseKind = "waiting") -> None:
     pause = change.now - paused_at
-    note_pause(change, run, "waiting", paused_at)
+    note_pause(change, run, kind, paused_at)
     run.waited += pause
     run.quiet_since = change.now
     run.deadline_at = run.deadline_at and run.deadline_at + pause
@@ -49,7 +49,7 @@ def resume(change: Change, run: Run, paused_at: float) -> None:
         run.detach_at = run.detach_at and run.detach_at + pause
 
 
-def note_pause(change: Change, run: Run, kind: Literal["waiting", "no_worker"], since: float) -> None:
+def note_pause(change: Change, run: Run, kind: PauseKind, since: float) -> None:
     if len(run.pauses) < _MOST_PAUSES:
         run.pauses.append({"kind": kind, "began_at": since, "ended_at": change.now})
 

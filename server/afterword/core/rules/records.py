@@ -11,6 +11,7 @@ from afterword.core.runs.raised import Raised
 from afterword.core.runs.run import Cause, DeliveryState, EndState, Feedback, Format, State
 
 Role = Literal["owner", "writer", "reader"]
+PauseKind = Literal["waiting", "sleeping", "browser", "no_worker", "unreachable"]
 Hook = Literal["on_end", "confirm"]
 NoticeKind = Literal["result", "milestone", "question"]
 Kind = Literal["result", "milestone", "question", "run.ended", "run.waiting", "run.feedback"]
@@ -91,7 +92,7 @@ class Notice(TypedDict):
 
 
 class Pause(TypedDict):
-    kind: Literal["waiting", "no_worker", "unreachable"]
+    kind: PauseKind
     began_at: float
     ended_at: float | None
 
