@@ -30,3 +30,15 @@ def test_a_service_that_takes_replies_sends_the_address_and_the_files(provider, 
     assert ADDRESS in said
     assert "a,b,c," in said or b64encode(b"a,b,c,").decode() in said
     assert ("<asked@example.com>" in said) == url.startswith(("ses", "mailgun", "smtp2go"))
+
+
+def test_long_names_and_threads_fit_the_lines_of_a_plain_mail_server(smtp):
+    name, thread = "报告" * 90 + ".csv", [f"<{number}{'x' * 200}@example.com>" for number in range(11)]
+    answer = replace(ANSWER, references=thread, attachments=[Attachment(name, "message/rfc822", b"")])
+    assert send(f"{smtp.url}&reply=help@example.com", "ann@example.com", answer).state == "sent"
+    mail = smtp.mails[-1].message
+    assert ([it.get_filename() for it in mail.iter_attachments()], mail["References"].split()) == (
+        [name],
+        thread,
+    )
+    assert mail.get_all("Reply-To") == [f"Acme 助手 <{ADDRESS}>"]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.header import Header
 from email.message import EmailMessage
-from email.policy import SMTPUTF8
+from email.policy import SMTP, SMTPUTF8
 from email.utils import formataddr, formatdate, make_msgid
 from typing import Literal
 
@@ -15,7 +15,7 @@ from yarl import URL
 
 from afterword.core.text.plain import shorten
 from afterword.notifier.channels.outcome import Outcome, judge_error
-from afterword.notifier.message import Message
+from afterword.notifier.message import Attachment, Message
 from afterword.notifier.render import as_html, as_mail_text
 
 Mailbox = tuple[str, str]
@@ -65,11 +65,20 @@ def write_mail(
     if html:
         mail.add_alternative(as_html(message), "html", cte="base64")
     for file in message.attachments:
-        main, _, sub = file.media_type.partition("/")
-        if main in ("message", "multipart"):  # which may not be encoded
-            main, sub = "application", "octet-stream"
-        mail.add_attachment(file.content, main, sub, filename=file.name)
+        _attach(mail, file)
     return mail.as_string().encode()
+
+
+def _attach(mail: EmailMessage, file: Attachment) -> None:
+    main, _, sub = file.media_type.partition("/")
+    if main in ("message", "multipart"):  # which may not be encoded
+        main, sub = "application", "octet-stream"
+    mail.add_attachment(file.content, main, sub, filename=file.name)
+    *_, part = mail.iter_parts()
+    # Its name is encoded, so that it doesn't take a server with SMTPUTF8.
+    folded = SMTP.fold("Content-Disposition", part["Content-Disposition"])
+    del part["Content-Disposition"]
+    part.set_raw("Content-Disposition", folded.partition(":")[2].strip())
 
 
 @dataclass(frozen=True)
