@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
-from afterword.core.rules.records import Run
+from afterword.core.rules.records import OpenQuestion, PauseKind, Run
 from afterword.core.runs.events import Event
 from afterword.core.runs.raised import Raised
 
 _MOST_OUTAGES = _MOST_EXCEPTIONS = 10
+
+
+def kind_of_wait(asked: OpenQuestion) -> PauseKind:
+    return "sleeping" if "sleep" in asked else "browser" if "browser" in asked else "waiting"
 
 
 def note_progress(run: Run, event: Event) -> None:
