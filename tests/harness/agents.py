@@ -131,6 +131,8 @@ async def act(run, board, step):
             run.metadata(usage=usage)
         case ["look_for", gate]:
             await look_for(run.user, gate)
+        case ["sleep", seconds]:
+            await run.sleep(seconds)
         case ["incoming"]:
             run.data("incoming", await run.incoming())
         case ["transcript"]:
