@@ -7,7 +7,8 @@ import { backoff } from "./platform.js";
 import { Store } from "./store.js";
 
 /**
- * @typedef {object} InboxItem
+ * @typedef {object} Result
+ * @property {undefined} [notice]
  * @property {string} run
  * @property {string} session
  * @property {RunState} state
@@ -15,6 +16,20 @@ import { Store } from "./store.js";
  * @property {boolean} seen
  * @property {number} ended_at
  */
+
+/**
+ * @typedef {object} Notice
+ * @property {string} notice
+ * @property {undefined} [run]
+ * @property {undefined} [session]
+ * @property {string} title
+ * @property {string} summary Its text.
+ * @property {string | null} url
+ * @property {boolean} seen
+ * @property {number} ended_at
+ */
+
+/** @typedef {Result | Notice} InboxItem */
 
 /**
  * @typedef {object} WaitingQuestion
@@ -37,7 +52,7 @@ import { Store } from "./store.js";
  */
 
 /**
- * The user's results and waiting questions, from all sessions. While it has a listener, it is read anew on each connection.
+ * The user's results, notices and waiting questions, from all sessions. While it has a listener, it is read anew on each connection.
  * @extends {Store<InboxState>}
  */
 export class Inbox extends Store {
@@ -86,6 +101,11 @@ export class Inbox extends Store {
     if (before !== this.#next) return;
     this.#next = page.next;
     this.update({ items: merged([...page.items, ...this.state.items]), hasMore: Boolean(page.next) });
+  }
+
+  /** @param {string} notice */
+  async markRead(notice) {
+    await this.#parts.http.json("POST", path`/v1/notices/${notice}/seen`);
   }
 
   /** Says `seen` for all that the inbox has had so far, also beyond the pages that are held. */
@@ -151,8 +171,10 @@ export class Inbox extends Store {
 }
 
 /**
- * Newest first. Of two items about one run, the later in the list wins.
+ * Newest first. Of two items about one thing, the later in the list wins.
  * @param {InboxItem[]} items
  */
 const merged = (items) =>
-  [...new Map(items.map((item) => [item.run, item])).values()].sort((a, b) => b.ended_at - a.ended_at);
+  [...new Map(items.map((item) => [item.notice ?? item.run, item])).values()].sort(
+    (a, b) => b.ended_at - a.ended_at,
+  );

@@ -12,6 +12,7 @@ export { fold } from "./fold.js";
  * @typedef {import("./inbox.js").Inbox} Inbox
  * @typedef {import("./inbox.js").InboxItem} InboxItem
  * @typedef {import("./inbox.js").InboxState} InboxState
+ * @typedef {import("./inbox.js").Notice} Notice
  * @typedef {import("./inbox.js").WaitingQuestion} WaitingQuestion
  * @typedef {import("./push.js").PushState} PushState
  * @typedef {import("./session.js").Session} Session

@@ -240,7 +240,8 @@ export class Session extends Store {
     const isLacking =
       (selected && !this.#find(selected)) ||
       !branchOf(runs, selected).some(({ id }) => id === this.#earliest);
-    if (this.#completing || !this.#watched || !hasMore || !this.#earliest || !isLacking) return;
+    if (this.#completing || !this.#watched || !hasMore || !this.#earliest || !isLacking)
+      return void (failures && this.update({ error: null }));
     this.#completing = true;
     const error = await this.loadEarlier().catch((/** @type {AfterwordError} */ error) => error);
     this.#completing = false;

@@ -10,12 +10,15 @@ export class Tokens {
   /** @type {string | undefined} */
   #user;
   #onUser;
+  #tenantClaim;
 
   /**
    * @param {TokenSource} source
    * @param {(user: string) => void} [onUser] Called once, before the first token is given out.
+   * @param {string} [tenantClaim]
    */
-  constructor(source, onUser) {
+  constructor(source, onUser, tenantClaim) {
+    this.#tenantClaim = tenantClaim;
     this.#onUser = onUser;
     this.#source = source;
   }
@@ -40,9 +43,9 @@ export class Tokens {
     if (typeof token !== "string" || !token.trim()) {
       throw new AfterwordError({ code: "unauthorized", message: "The token must be a string." });
     }
-    const { sub = this.#user } = claims(token);
-    if (sub && this.#user === undefined) this.#onUser?.(sub);
-    if ((this.#user ??= sub) !== sub) {
+    const user = accountOf(token, this.#tenantClaim) ?? this.#user;
+    if (user && this.#user === undefined) this.#onUser?.(user);
+    if ((this.#user ??= user) !== user) {
       throw new AfterwordError({ code: "forbidden", message: "The new token is another user's." });
     }
     return token.trim();
@@ -50,9 +53,20 @@ export class Tokens {
 }
 
 /**
+ * The same `sub` in two tenants is two users.
+ * @param {string} token
+ * @param {string} [tenantClaim] A name, or else a path with dots.
+ */
+export function accountOf(token, tenantClaim = "") {
+  const all = claims(token);
+  const tenant = all[tenantClaim] ?? tenantClaim.split(".").reduce((found, name) => found?.[name], all) ?? "";
+  return tenant === "" ? all.sub : `${all.sub}\0${tenant}`;
+}
+
+/**
  * Read without any check: only the hub judges a token.
  * @param {string} token
- * @returns {{sub?: string, exp?: number}}
+ * @returns {{sub?: string, exp?: number} & Record<string, any>}
  */
 export function claims(token) {
   try {

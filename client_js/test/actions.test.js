@@ -108,3 +108,16 @@ test("a damaged or full storage holds nothing up", async () => {
   await world.accept();
   assert.deepEqual([world.socket.ops("cancel").map(({ run }) => run), storage.length], [["r1"], 0]);
 });
+
+test("what was left in one tenant is not sent in another", async () => {
+  const options = { storage: new Storage(), tenantClaim: "o.id" };
+  const start = (id) => World.start(jwt({ sub: "ann", o: { id } }), options);
+  (await start("acme")).client.cancel("r1");
+  const sent = [];
+  for (const tenant of ["globex", "acme"]) {
+    const world = await start(tenant);
+    await world.accept();
+    sent.push(world.socket.ops("cancel").length);
+  }
+  assert.deepEqual(sent, [0, 1]);
+});

@@ -1,4 +1,6 @@
-"""Agents that work with the page."""
+"""Agents that work with the page, have a single place, or sleep."""
+
+import asyncio
 
 from afterword import App
 
@@ -14,3 +16,14 @@ async def driver(run):
         result = await run.browser_tool(name, {"to": "dark"})
         run.write(f"{result.state}:{result.value} ")
     run.set_ui_state({"was": run.ui_state})
+
+
+@app.agent(concurrency=1)
+async def single(run):
+    run.write("Begun.")
+    await asyncio.Event().wait()
+
+
+@app.agent(steerable=True)
+async def sleeper(run):
+    await run.sleep(400 * 86400)

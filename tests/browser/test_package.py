@@ -40,21 +40,10 @@ def test_it_type_checks_in_another_project(project):
 
 def test_it_is_under_10_kb(project):
     entry = "node_modules/@afterword/client/src/index.js"
-    output(
-        TOOLS / "esbuild",
-        entry,
-        "--bundle",
-        "--minify",
-        "--format=esm",
-        "--splitting",
-        "--outdir=out",
-        cwd=project,
-    )
-    at_start = b"".join(
-        it.read_bytes() for it in sorted((project / "out").iterdir()) if "push" not in it.name
-    )
-    assert b'import("./push-' in at_start
-    assert len(gzip.compress(at_start)) < 10_000
+    flags = ["--bundle", "--minify", "--format=esm", "--external:./push.js"]
+    bundle = output(TOOLS / "esbuild", entry, *flags, cwd=project)
+    assert 'import("./push.js")' in bundle and 'from"./push.js"' not in bundle, "push is fetched on first use"
+    assert len(gzip.compress(bundle.encode())) < 10_000
 
 
 @pytest.mark.parametrize("wire", ["json", "msgpack", "sse"])

@@ -1,11 +1,12 @@
-"""Tools that run in the page, signals, and shared state, with our own client."""
+"""With our own client: tools that run in the page, signals and shared state; a queue, sleep and tenants."""
 
+import re
 from functools import partial
 
 import pytest
 from playwright.async_api import expect
 
-from tests.browser.tabs import answer
+from tests.browser.tabs import answer, button, say
 from tests.harness.processes import until
 from tests.harness.stack import Stack, token
 
@@ -30,7 +31,7 @@ OFFER = """async ([token, hangs]) => {
 
 @pytest.fixture(scope="module")
 def hub(redis, folder):
-    with Stack(redis, folder) as stack:
+    with Stack(redis, folder, tenant_claim="org") as stack:
         started = stack.hub(wait=False)
         stack.worker("tests.browser.app:app", wait=False)
         stack.ready()
@@ -66,3 +67,38 @@ async def test_a_call_survives_a_reload_and_the_chat_page_shows_no_question(chat
     await page.evaluate(OFFER, [token(user), False])
     await expect(answer(page, run)).to_have_text("ok:dark")
     await expect(page.locator(".question")).to_have_count(0)
+
+
+async def test_a_run_that_has_to_wait_says_so(chat, hub, user):
+    first = await hub.submit(user, "single", session="other")
+    page = await chat()
+    await say(page, "Next", agent="single")
+    await expect(page.locator(".reply")).to_contain_text("Still waiting to start")
+    await hub.http("POST", f"/v1/runs/{first}/cancel", user)
+    await expect(page.locator(".text")).to_have_text("Begun.")
+    await expect(page.locator("main")).not_to_contain_text("Still waiting")
+    await expect(button(page, "Members")).to_be_hidden()
+
+
+async def test_a_spent_quota_is_explained_and_the_draft_stays_in_its_tenant(tabs, hub, user):
+    await hub.http("PUT", "/v1/admin/tenants/spent", body={"monthly_tokens": 0}, backend=True)
+    page = await tabs.new()
+    await page.goto(f"{hub.url}/?session=s#token={token(user, org='spent')}")
+    await say(page, "Over the limit", agent="driver")
+    await expect(page.locator("#toasts")).to_contain_text("used up. You can ask again from")
+    await expect(page.get_by_label("Message")).to_have_value("Over the limit")
+    async with page.expect_event("load"):
+        await page.goto(f"{page.url}#token={token(user, org='other')}")
+    await expect(page.locator("#missing")).to_be_visible()
+    await expect(page.get_by_label("Message")).to_have_value("")
+
+
+async def test_a_sleeping_run_says_when_it_goes_on_and_leaves_the_box_free(chat):
+    page = await chat()
+    await say(page, "Wake me", agent="sleeper")
+    for place in ("#dock", ".reply"):
+        await expect(page.locator(place)).to_contain_text(re.compile(r"Will go on: \w+ \d+, \d{4}"))
+    await expect(page.locator("#aim")).to_be_hidden()
+    await expect(button(page, "Add or correct something")).to_be_visible()
+    await button(page, "Stop").click()
+    await expect(page.locator(".reply")).not_to_contain_text("Will go on")

@@ -185,6 +185,8 @@ async def test_a_waiting_question_is_marked_in_another_conversation_and_off_scre
     await page.locator("#menu").click()
     await page.locator("#conversations a", has_text="Waiting for you").click()
 
+    await expect(page.locator(".question")).to_be_in_viewport(ratio=1)
+    await button(page, "Jump to the latest").click()
     await expect(page.locator(".text p").last).to_be_in_viewport()
     await expect(page.locator("#dock")).to_contain_text("Waiting for you")
     await button(page, "Show question").click()

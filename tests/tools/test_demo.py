@@ -6,10 +6,11 @@ import pytest
 from afterword import Budget
 from afterword.demo import analyst
 from afterword.demo.analyst import EXAMPLES
+from afterword.demo.later import Later, read_later
 from afterword.demo.sales import query
 from afterword.testing import run_agent
 
-QUICK, QUARTER, AUDIT, REPORT, SEARCH, ORDER = EXAMPLES
+QUICK, QUARTER, AUDIT, REPORT, SEARCH, ORDER, WEEKLY, SOON = EXAMPLES
 
 
 async def test_each_suggested_question_shows_what_it_promises():
@@ -87,3 +88,11 @@ async def test_a_follow_up_stays_with_the_quarter(stack, user):
         view = await client.subscribe()
         run = await client.submit("analyst", "Only the West please")
         assert (await view.sees(run, lambda it: "finances" in it["text"]))["text"].startswith("## Q1")
+
+
+def test_times_are_read_out_of_a_question():
+    assert read_later(WEEKLY) == Later("Send me the best region", "every Monday at 9", cron="0 9 * * MON")
+    assert read_later(SOON) == Later("Tell me the news", "in two minutes", seconds=120)
+    crons = {"Every day at 5:30 pm, audit": "30 17 * * *", "every weekday at nine": "0 9 * * MON-FRI"}
+    assert {text: read_later(text).cron for text in crons} == crons
+    assert [read_later(it) for it in (AUDIT, "every day at 25", "in 0 minutes")] == [None] * 3

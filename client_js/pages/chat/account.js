@@ -6,9 +6,10 @@
 // Signing out turns push off, and must not depend on a download.
 import "../../src/push.js";
 import { AfterwordError } from "../../src/index.js";
+import { accountOf } from "../../src/tokens.js";
 import { attempt, byId } from "../dom.js";
 import { addressOf, readAddress } from "./address.js";
-import { isDev, tokenUrl } from "./setup.js";
+import { isDev, tenantClaim, tokenUrl } from "./setup.js";
 import { explain, LANGUAGE_KEY, words } from "./words.js";
 
 const TOKEN_KEY = "afterword.token";
@@ -23,6 +24,8 @@ const LOGOUT_RETRY = 2000;
 
 /** @type {string | undefined} */
 let user;
+/** @type {string | undefined} */
+let account;
 /** @type {string | undefined} Where the application ends its own session. */
 let logout;
 let isLeaving = false;
@@ -64,7 +67,7 @@ export function watchAccount(client) {
   };
   addEventListener("storage", ({ key, newValue }) => {
     // Under `afterword dev`, each tab may be another user's.
-    const isAnother = key === USER_KEY && newValue && newValue !== user && !isDev;
+    const isAnother = key === USER_KEY && newValue && newValue !== account && !isDev;
     if (key === null || (key === SIGNED_OUT_KEY && newValue) || isAnother) {
       restart(() => location.replace(location.pathname));
     }
@@ -76,7 +79,7 @@ export function watchAccount(client) {
     if (status === "open" && !hasConnected) {
       hasConnected = true;
       localStorage.removeItem(SIGNED_OUT_KEY);
-      localStorage.setItem(USER_KEY, currentUser());
+      localStorage.setItem(USER_KEY, currentAccount());
     }
     if (status !== "closed") return;
     const problem = error ? explain(error) : "";
@@ -132,6 +135,9 @@ const pause = (milliseconds) => new Promise((end) => setTimeout(end, millisecond
 /** Empty until there is a token. */
 export const currentUser = () => user ?? "";
 
+/** The user with their tenant, for what is stored. */
+export const currentAccount = () => account ?? "";
+
 /** @param {() => void} action Called once `currentUser` has its answer. */
 export const onceKnown = (action) => void known.then(action);
 
@@ -146,6 +152,7 @@ function leave(navigate) {
 function adopt(token) {
   const { sub, name, email } = claimsOf(token);
   user ??= sub;
+  account ??= accountOf(token, tenantClaim);
   becomeKnown();
   const shown = [name, email, sub].find((claim) => claim && typeof claim === "string") ?? "";
   if (sub === user) byId("user").title = byId("user").textContent = shown;

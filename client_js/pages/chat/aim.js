@@ -2,7 +2,7 @@
 /** @import {Agents} from "./agents.js" */
 import { isSame } from "../../src/actions.js";
 import { asText, byId } from "../dom.js";
-import { asksMe, isOwn, questionOf } from "./runs.js";
+import { asksMe, isAsleep, isOwn, questionOf } from "./runs.js";
 import { Unsent } from "./unsent.js";
 import { words } from "./words.js";
 
@@ -101,7 +101,8 @@ export class Aim {
     const [last, agent] = [branch.at(-1), this.#agents.current];
     // Offline, nobody knows how far the answer has got.
     const isLive = this.#client.connection.state.status === "open" && !this.#hasLostNetwork;
-    const canSteer = last && isOwn(last) && isLive && !pending.length && agent?.name === last.agent;
+    const canSteer =
+      last && isOwn(last) && !isAsleep(last) && isLive && !pending.length && agent?.name === last.agent;
     const targets = [
       ...(canSteer && agent.steerable ? [{ run: last.id }] : []),
       ...branch.filter(asksMe).map((run) => ({ run: run.id, question: run.question?.question })),

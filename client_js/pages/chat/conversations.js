@@ -46,7 +46,7 @@ export class Conversations {
       pause = setTimeout(this.refresh, TYPING_PAUSE);
     };
     client.inbox.subscribe(({ items, questions }) => {
-      if ([...items.slice(0, 1), ...questions].some(({ session }) => !this.#titles.has(session)))
+      if ([...items.slice(0, 1), ...questions].some(({ session }) => session && !this.#titles.has(session)))
         this.refresh();
       this.#draw();
     });

@@ -55,16 +55,18 @@ export function offerNotifications(client) {
 }
 
 /** @param {InboxItem} item */
-function notify({ run, session, state, summary }) {
+function notify(item) {
   if (!notifiesFromTab() || (!document.hidden && document.hasFocus())) return;
-  // With the run as its tag, several tabs show one notification between them.
-  const notification = new Notification(`${product} · ${words.states[state]}`, {
-    body: summary ?? "",
-    tag: run,
+  const title = item.notice === undefined ? words.states[item.state] : item.title;
+  // With this tag, several tabs show one notification between them.
+  const notification = new Notification(`${product} · ${title}`, {
+    body: item.summary ?? "",
+    tag: item.notice ?? item.run,
   });
   notification.onclick = () => {
     focus();
-    go(addressOf(session, run));
+    if (item.session) go(addressOf(item.session, item.run));
+    else byId("inbox").togglePopover(true);
     notification.close();
   };
 }

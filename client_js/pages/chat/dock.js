@@ -3,7 +3,7 @@
 /** @import {Aim} from "./aim.js" */
 import { arrange, asText, button, byId, el, fill, icon } from "../dom.js";
 import { forWriters, iconButton, isTouchScreen } from "./controls.js";
-import { asksMe, isOwn, stateOf, statusOf } from "./runs.js";
+import { asksMe, isAsleep, isOwn, stateOf, statusOf } from "./runs.js";
 import { words } from "./words.js";
 
 /**
@@ -35,8 +35,9 @@ export class Dock {
     for (const run of live) {
       const ops = actions.filter((action) => action.run === run.id).map(({ op }) => op);
       const isLast = run === branch.at(-1) && !pending.length;
-      // The box offers the user's own last run by itself.
-      const canCorrect = this.#parts.agents.isSteerable(run.agent) && !(isLast && isOwn(run));
+      // The box offers the user's own last run by itself, while it is awake.
+      const canCorrect =
+        this.#parts.agents.isSteerable(run.agent) && !(isLast && isOwn(run) && !isAsleep(run));
       this.#rows
         .get(run.id)
         ?.show(run, { ops, isConnected, isNamed: live.length > 1 || !isLast, canCorrect });

@@ -1,15 +1,18 @@
-/** @import {Client, InboxItem, WaitingQuestion} from "../../src/index.js" */
+/** @import {Client, InboxItem, Notice, WaitingQuestion} from "../../src/index.js" */
 /** @import {Child} from "../dom.js" */
+import { whenLookedAt } from "../../src/seen.js";
 import { attempt, byId, el, rowsIn } from "../dom.js";
 import { addressOf, follow } from "./address.js";
 import { keepLoaded } from "./loading.js";
 import { when, words } from "./words.js";
 
-/** The bell, its badge and its list: questions that wait, and then results. @param {Client} client */
+/** The bell, its badge and its list: questions that wait, and then results and notices. @param {Client} client */
 export function showInbox(client) {
   const { inbox } = client;
   const showQuestions = rowsIn(byId("inbox-questions"), drawQuestion);
-  const showItems = rowsIn(byId("inbox-items"), drawItem);
+  const showItems = rowsIn(byId("inbox-items"), (/** @type {InboxItem} */ item) =>
+    item.notice === undefined ? drawResult(item) : drawNotice(item, client),
+  );
   inbox.subscribe(({ items, questions, unread, loaded, hasMore }) => {
     const count = unread + questions.length;
     const badge = byId("badge");
@@ -42,8 +45,25 @@ function holdAllUnread(client) {
 const drawQuestion = (question) =>
   drawLink(question, question.prompt, el("span", "tag warn", words.states.waiting), when(question.asked_at));
 
-/** @param {InboxItem} item */
-const drawItem = ({ state, summary, seen, ended_at, ...place }) =>
+/**
+ * All of it is here, so it counts as seen once it has been on the screen.
+ * @param {Notice} notice
+ * @param {Client} client
+ */
+function drawNotice({ notice, title, summary, url, seen, ended_at }, { inbox }) {
+  const content = [
+    el("small", {}, !seen && el("span", "tag good", words.unread), when(ended_at)),
+    el("b", { className: "notice", dir: "auto" }, title),
+    summary && el("span", { className: "notice", dir: "auto" }, summary),
+  ];
+  const link = { href: url, target: "_blank", rel: "noopener noreferrer" };
+  const row = el("li", {}, url ? el("a", link, ...content) : el("div", {}, ...content));
+  if (!seen) whenLookedAt(row, () => attempt(() => inbox.markRead(notice)));
+  return row;
+}
+
+/** @param {Exclude<InboxItem, Notice>} result */
+const drawResult = ({ state, summary, seen, ended_at, ...place }) =>
   drawLink(
     place,
     summary || words.states[state],

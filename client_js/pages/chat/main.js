@@ -10,8 +10,10 @@ import { Conversations } from "./conversations.js";
 import { offerNotifications } from "./device.js";
 import { showInbox } from "./inbox.js";
 import { report, showConnection } from "./loading.js";
-import { editPreferences } from "./preferences.js";
+import { editPreferences, tellTimezone } from "./preferences.js";
+import { offerSchedules } from "./schedules.js";
 import { Sender } from "./sender.js";
+import { tenantClaim } from "./setup.js";
 import { showMembers } from "./sharing.js";
 import { Thread } from "./thread.js";
 import { explain, switchLanguage, translatePage } from "./words.js";
@@ -30,6 +32,7 @@ class Page {
   constructor(token) {
     const client = (this.#client = connect(new URL(".", location.href), token, {
       storage: localStorage,
+      tenantClaim,
       onRefused: (error, action) => this.#sender.recover(error, action),
     }));
     this.#sender = new Sender(client, {
@@ -46,6 +49,8 @@ class Page {
     showConnection(client);
     showInbox(client);
     offerNotifications(client);
+    offerSchedules(client);
+    tellTimezone(client);
     byId("settings").onclick = () => attempt(() => editPreferences(client));
     addEventListener("popstate", () => attempt(() => this.#open()));
     attempt(() => this.#open());

@@ -1,6 +1,7 @@
 /** @import {Client} from "../../src/index.js" */
 import { byId, el, fill, toast } from "../dom.js";
-import { explain, words } from "./words.js";
+import { keepLoaded } from "./loading.js";
+import { explain, timezone as ownZone, words } from "./words.js";
 
 const ZONES = ["UTC", ...Intl.supportedValuesOf("timeZone")];
 
@@ -20,6 +21,18 @@ async function load(client) {
   return { held, contacts, names: [...names] };
 }
 
+/** Schedules go by the user's time zone, so a user who has none gets the browser's. @param {Client} client */
+export function tellTimezone(client) {
+  let isKnown = !ZONES.includes(ownZone) || ownZone === "UTC";
+  keepLoaded(client, async () => {
+    if (isKnown) return;
+    const held = await client.http("GET", "/v1/preferences");
+    if (!held.timezone && !held.quiet_hours)
+      await client.http("PUT", "/v1/preferences", { ...held, timezone: ownZone });
+    isKnown = true;
+  });
+}
+
 /** @param {Client} client */
 export async function editPreferences(client) {
   const { held, contacts, names } = await load(client);
@@ -29,8 +42,7 @@ export async function editPreferences(client) {
   const field = (/** @type {string} */ name) =>
     /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
   // Quiet hours keep the zone that they were set in, wherever the reader is now.
-  const timezone =
-    held.timezone ?? (held.quiet_hours ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone);
+  const timezone = held.timezone ?? (held.quiet_hours ? "UTC" : ownZone);
   offer(field("timezone"), timezone, Object.fromEntries(ZONES.map((zone) => [zone, zone])));
   offer(field("locale"), held.locale ?? "", { "": words.asAsked, en: "English", "zh-CN": "中文" });
 
@@ -61,6 +73,7 @@ export async function editPreferences(client) {
     { milestones: field("milestones").checked },
     { digest: Number(field("digest").value) * 60 || null },
     { locale: field("locale").value || null },
+    { timezone: field("timezone").value },
     quiet.checked
       ? {
           quiet_hours: { from: field("from").value, to: field("to").value },

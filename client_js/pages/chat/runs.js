@@ -1,7 +1,7 @@
 /** A run as the person at this page meets it. */
 /** @import {Run} from "../../src/index.js" */
 import { currentUser } from "./account.js";
-import { words } from "./words.js";
+import { when, words } from "./words.js";
 
 /** @param {Run} run */
 export const isOwn = ({ author }) => !author || author === currentUser();
@@ -18,5 +18,10 @@ export const asksMe = (run) =>
   (isOwn(run) || run.parts.some((part) => part.type === "question" && part.state === "open" && part.anyone));
 
 /** @param {Run} run */
-export const statusOf = (run) =>
-  questionOf(run) && !asksMe(run) ? words.waitingFor(run.author ?? "") : words.states[stateOf(run)];
+export function statusOf(run) {
+  if (isAsleep(run)) return words.continuesAt(when(run.wakes_at ?? 0));
+  return questionOf(run) && !asksMe(run) ? words.waitingFor(run.author ?? "") : words.states[stateOf(run)];
+}
+
+/** @param {Run} run */
+export const isAsleep = ({ wakes_at, ended_at }) => Boolean(wakes_at) && ended_at === null;

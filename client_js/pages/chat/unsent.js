@@ -1,7 +1,7 @@
 /** @import {Target} from "./aim.js" */
 /** @import {Attachment} from "./files.js" */
 import { Listeners } from "../../src/store.js";
-import { currentUser } from "./account.js";
+import { currentAccount } from "./account.js";
 
 /** @type {Map<string, Unsent>} */
 const opened = new Map();
@@ -34,7 +34,7 @@ export class Unsent {
 
   /** @param {string | null} session Null for a new conversation. */
   static of(session) {
-    const key = `afterword.typed.${JSON.stringify([currentUser(), session])}`;
+    const key = `afterword.typed.${JSON.stringify([currentAccount(), session])}`;
     const unsent = opened.get(key) ?? new Unsent(key);
     opened.set(key, unsent);
     return unsent;
@@ -91,7 +91,7 @@ export class Unsent {
     const { text, target, fields } = this;
     const attachments = this.attachments.filter(({ entry }) => entry);
     const isWorthKeeping = text || attachments.length || Object.values(fields).some(Boolean);
-    if (!isWorthKeeping || !currentUser()) localStorage.removeItem(this.#key);
+    if (!isWorthKeeping || !currentAccount()) localStorage.removeItem(this.#key);
     else localStorage.setItem(this.#key, JSON.stringify({ text, target, attachments, fields }));
     Unsent.changes.tell(this);
   }

@@ -26,6 +26,8 @@ export function localeOf(input) {
   return han > latinWords && !count(/[\p{sc=Kana}\p{sc=Hira}]/gu) ? "zh-CN" : preferred;
 }
 
+export const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 export function switchLanguage() {
   localStorage.setItem(LANGUAGE_KEY, isChinese ? "en" : "zh-CN");
   location.reload();

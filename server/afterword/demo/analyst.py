@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from afterword import AnswerTimeout, Budget, Run, ToolResult
+from afterword.demo.later import Later, read_later
 from afterword.demo.sales import MONTHS, PRODUCTS, REGIONS
 from afterword.demo.tools import Grouping, Rows, app, db_query, draw_chart, pdf_parse, place_order, web_search
 
@@ -17,6 +18,8 @@ EXAMPLES = [
     "Read the annual report",
     "Search for market news",
     "Order more of our best seller",
+    "Send me the best region every Monday at 9",
+    "Tell me the news in two minutes",
 ]
 _SCRIPTED = "\n\n*This demo is scripted and uses no model. Its figures are computed from generated sales.*"
 
@@ -29,10 +32,27 @@ _SCRIPTED = "\n\n*This demo is scripted and uses no model. Its figures are compu
     steerable=True,
 )
 async def analyst(run: Run) -> None:
-    question = str(run.input).lower()
-    script = next((script for words, script in _SCRIPTS if re.search(words, question)), _introduce)
-    await script(run)
+    if run.via != "schedule" and (later := read_later(str(run.input))):
+        await _schedule(run, later)
+    else:
+        await (_script_for(str(run.input)) or _introduce)(run)
     run.write(_SCRIPTED)
+
+
+def _script_for(question: str) -> Callable[[Run], Awaitable[None]] | None:
+    return next((script for words, script in _SCRIPTS if re.search(words, question.lower())), None)
+
+
+async def _schedule(run: Run, later: Later) -> None:
+    """A question that says only when, as "Send me this every Monday" does, means the last one that has a script."""
+    asked = [EXAMPLES[0], *(str(earlier["input"]) for earlier in await run.history()), later.question]
+    question = next(it for it in reversed(asked) if _script_for(it) and not read_later(it))
+    at = None if later.cron else await run.step("now", time.time) + later.seconds
+    schedule = await run.schedule(f"{question[:100]}, {later.when}", question, cron=later.cron, at=at)
+    zone = f" ({schedule['timezone']})" if later.cron else ""
+    run.write(
+        f"I'll answer “{question}” **{later.when}**{zone}. You can pause or delete that under Schedules."
+    )
 
 
 async def _quick_answer(run: Run) -> None:

@@ -3,7 +3,7 @@
 /** @import {Action, Context} from "./context.js" */
 import { el, fill } from "../../dom.js";
 import { note, onChange } from "../controls.js";
-import { stateOf } from "../runs.js";
+import { isAsleep, stateOf, statusOf } from "../runs.js";
 import { when, words } from "../words.js";
 import { blocksOf } from "./blocks.js";
 import { drawNotice, Footer } from "./footer.js";
@@ -43,7 +43,15 @@ export class Exchange {
     this.#parts = new Parts(context);
     this.#footer = new Footer(run, context);
     const picture = el("img", { src: "static/pages/icon.svg", alt: "", width: 20, height: 20 });
-    const byline = el("p", "byline", picture, el("b", {}, run.agent), el("time", {}, when(run.created_at)));
+    const via = run.via && el("span", "tag neutral", words.via[run.via]);
+    const byline = el(
+      "p",
+      "byline",
+      picture,
+      el("b", {}, run.agent),
+      el("time", {}, when(run.created_at)),
+      via,
+    );
     const before = [byline, this.#acknowledgement, this.#work.element, this.#preview];
     const after = [this.#notice, this.#expectation, this.#footer.element];
     this.#reply = el("div", "reply", ...before, this.#parts.element, ...after);
@@ -101,7 +109,7 @@ export class Exchange {
       fill(this.#preview, !run.text && run.preview && note("neutral", "bolt", label, run.preview));
       fill(this.#notice, drawNotice(run));
     }
-    if (changed("state", "expected_at")) this.#expect(run);
+    if (changed("state", "expected_at", "wakes_at")) this.#expect(run);
     if (ended && !run.seen)
       this.#stopAwaitingLook ??= this.#context.client.seenWhenShown(run.id, this.#reply);
   });
@@ -110,6 +118,7 @@ export class Exchange {
   #expect(run) {
     const { state, expected_at, created_at } = run;
     clearTimeout(this.#overdue);
+    if (isAsleep(run)) return void fill(this.#expectation, statusOf(run));
     if (state !== "running" || !expected_at || expected_at - created_at < LONG_RUN)
       return void fill(this.#expectation);
     const left = 1000 * expected_at - Date.now();

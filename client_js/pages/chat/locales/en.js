@@ -159,6 +159,19 @@ export default {
   },
   deliveries: { sent: "sent", failed: "couldn't be sent", unknown: "may have been sent" },
 
+  schedules: "Schedules",
+  noSchedules: "Nothing is scheduled.",
+  repeats: (/** @type {string} */ _cron, /** @type {string} */ english) => english,
+  once: (/** @type {string} */ time) => `Once: ${time}`,
+  nextAt: (/** @type {string} */ time) => `Next: ${time}`,
+  paused: "Paused",
+  pause: "Pause",
+  resume: "Resume",
+  unschedule: "Delete schedule",
+  confirmUnschedule: (/** @type {string} */ what) => `Delete the schedule “${what}”?`,
+  continuesAt: (/** @type {string} */ time) => `Will go on: ${time}`,
+  via: { schedule: "Scheduled", slack: "From Slack", email: "By email" },
+
   members: "Members",
   share: "Share",
   shareHelp: "A member sees the whole conversation and its files.",
@@ -179,7 +192,7 @@ export default {
   readOnly: "You can read this conversation, but not write in it.",
 
   inbox: "Inbox",
-  inboxEmpty: "Finished answers gather here, from all your conversations.",
+  inboxEmpty: "Finished answers and notices gather here.",
   unread: "New",
   readAll: "Mark all read",
   device: "Notify me on this device",

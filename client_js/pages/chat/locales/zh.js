@@ -1,3 +1,5 @@
+import { cronInChinese } from "./zh-cron.js";
+
 /** @type {typeof import("./en.js").default} */
 export default {
   otherLanguage: "English",
@@ -156,6 +158,19 @@ export default {
   },
   deliveries: { sent: "已发送", failed: "发送失败", unknown: "可能已发送" },
 
+  schedules: "定时任务",
+  noSchedules: "还没有定时任务。",
+  repeats: (cron, english) => cronInChinese(cron) ?? english,
+  once: (time) => `仅一次：${time}`,
+  nextAt: (time) => `下次：${time}`,
+  paused: "已暂停",
+  pause: "暂停",
+  resume: "恢复",
+  unschedule: "删除定时任务",
+  confirmUnschedule: (what) => `删除定时任务“${what}”？`,
+  continuesAt: (time) => `将于 ${time} 继续`,
+  via: { schedule: "定时任务", slack: "来自 Slack", email: "来自邮件" },
+
   members: "成员",
   share: "共享",
   shareHelp: "成员可以看到整个对话及其中的文件。",
@@ -176,7 +191,7 @@ export default {
   readOnly: "您可以查看这个对话，但不能在其中发言。",
 
   inbox: "收件箱",
-  inboxEmpty: "所有对话中已完成的回答都会出现在这里。",
+  inboxEmpty: "已完成的回答和通知都会出现在这里。",
   unread: "未读",
   readAll: "全部标为已读",
   device: "在这台设备上通知我",

@@ -17,6 +17,7 @@ export function typeset(blocks) {
         displayMode,
         // Temml gives \pmb a `style` attribute, which the page's policy forbids.
         macros: { "\\pmb": "\\boldsymbol" },
+        wrap: "tex",
         throwOnError: true,
         maxSize: [30, 400],
       });

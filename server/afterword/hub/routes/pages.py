@@ -65,7 +65,11 @@ async def chat_page(hub: Hub) -> web.Response:
     config = hub.config
     largest = str(config.max_file_bytes if config.files_url else 0)
     return _page(
-        "chat.html", product=config.product_name, token_url=config.token_url or "", largest_file=largest
+        "chat.html",
+        product=config.product_name,
+        token_url=config.token_url or "",
+        tenant_claim=config.tenant_claim or "",
+        largest_file=largest,
     )
 
 
