@@ -35,7 +35,7 @@ function changes(run, event) {
       return revised(run, event.parts);
     case "run.started":
       return {
-        state: run.question ? "waiting" : "running",
+        state: run.question || run.wakes_at ? "waiting" : "running",
         attempt: event.attempt,
         // All that a queued run's progress can say is that it waits.
         progress: run.state === "queued" ? null : run.progress,
@@ -107,6 +107,10 @@ function changes(run, event) {
         ...closed(run, event),
         ...pick(event, "detach_at", "deadline_at", "expected_at"),
       };
+    case "run.asleep":
+      return { state: "waiting", wakes_at: event.wakes_at };
+    case "run.awake":
+      return { state: "running", wakes_at: null, ...pick(event, "detach_at", "deadline_at", "expected_at") };
     case "run.detached":
       return { detached: true, message: event.message ?? null, ...pick(event, "expected_at") };
     case "run.ended": {
@@ -276,5 +280,6 @@ const newRun = (accepted) => ({
   detach_at: accepted.detach_at ?? null,
   deadline_at: accepted.deadline_at ?? null,
   expected_at: accepted.expected_at ?? null,
+  wakes_at: null,
   ended_at: null,
 });

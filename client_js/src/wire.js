@@ -8,7 +8,7 @@
 
 /** @typedef {TextPart | ToolPart | SourcePart | DataPart | QuestionPart | FilePart | MessagePart} Part */
 
-/** @typedef {RunAccepted | RunStarted | RunDetached | Progressed | MilestoneReached | Delta | DraftReset | PartsRevised | Previewed | DataSet | Signaled | UiStateSet | MetadataSet | SourceCited | FileAttached | Steered | ToolStarted | ToolProgressed | ToolEnded | QuestionAsked | QuestionClosed | RunEnded | RunSeen | FeedbackGiven | DeliveryChanged} Event */
+/** @typedef {RunAccepted | RunStarted | RunDetached | Progressed | MilestoneReached | Delta | DraftReset | PartsRevised | Previewed | DataSet | Signaled | UiStateSet | MetadataSet | SourceCited | FileAttached | Steered | ToolStarted | ToolProgressed | ToolEnded | QuestionAsked | QuestionClosed | RunAsleep | RunAwake | RunEnded | RunSeen | FeedbackGiven | DeliveryChanged} Event */
 
 /**
  * @typedef {object} TextPart
@@ -323,14 +323,36 @@
  * @property {string} run
  * @property {number} seq
  * @property {number} [at]
+ * @property {number | null} [detach_at]
+ * @property {number | null} [deadline_at]
+ * @property {number | null} [expected_at]
  * @property {"question.closed"} type
  * @property {string} question
  * @property {boolean} answered
  * @property {unknown} value
  * @property {string} [author]
+ */
+
+/**
+ * @typedef {object} RunAsleep
+ * @property {string} session
+ * @property {string} run
+ * @property {number} seq
+ * @property {number} [at]
+ * @property {"run.asleep"} type
+ * @property {number} wakes_at
+ */
+
+/**
+ * @typedef {object} RunAwake
+ * @property {string} session
+ * @property {string} run
+ * @property {number} seq
+ * @property {number} [at]
  * @property {number | null} [detach_at]
  * @property {number | null} [deadline_at]
  * @property {number | null} [expected_at]
+ * @property {"run.awake"} type
  */
 
 /**
@@ -421,6 +443,7 @@
  * @property {number | null} detach_at
  * @property {number | null} deadline_at
  * @property {number | null} expected_at
+ * @property {number | null} wakes_at
  * @property {number | null} ended_at
  */
 

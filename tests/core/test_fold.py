@@ -53,6 +53,8 @@ REQUIRED = {
     "tool.ended": {"call": ["c1", "c2"], "state": ["ok", "unknown"]},
     "question": {"question": ["q1", "q2"], "prompt": TEXTS},
     "question.closed": {},
+    "run.asleep": {"wakes_at": [70]},
+    "run.awake": {},
     "run.detached": {},
     "run.ended": {"state": ["completed", "failed"]},
     "run.seen": {},

@@ -10,6 +10,16 @@ async def caller(run):
     yield "Done."
 
 
+async def sleeper(run):
+    yield "Later. "
+    await run.sleep(run.input if isinstance(run.input, float) else 30 * 86400)
+    yield f"Back: {await run.incoming()}"
+
+
+for durable in (False, True):
+    app.agent(name=f"sleeper-{durable}", durable=durable, steerable=True)(sleeper)
+
+
 @app.agent
 async def chatter(run):
     for number in range(run.input):

@@ -1,4 +1,4 @@
-"""Browser tools and signals between a real worker and real clients."""
+"""Browser tools, signals and sleep between a real worker and real clients."""
 
 import asyncio
 
@@ -20,6 +20,12 @@ def deployment(redis, folder):
 @pytest.fixture
 def hub(deployment):
     return deployment.the_hub
+
+
+async def deploy(deployment):
+    deployment.the_worker.terminate()
+    await deployment.the_worker.exited()
+    deployment.the_worker.start(False)  # not in a thread, as it would die with that
 
 
 async def sees(session, run, condition):
@@ -49,9 +55,7 @@ async def test_of_two_clients_one_gets_a_call_which_outlives_a_deploy(deployment
         stranger = await hub.http("POST", f"/v1/runs/{run}/claim", "eve", {"question": question, "by": "x"})
         assert stranger.status == 404
 
-        deployment.the_worker.terminate()
-        await deployment.the_worker.exited()
-        await asyncio.to_thread(deployment.the_worker.start)
+        await deploy(deployment)
         await sees(session, run, lambda it: it["attempt"] == 2)
         await one.answer(run, question, "zoomed", ui_state={"level": 3}, browser_tools=[{"name": "pan"}])
         ended = await session.result(run)
@@ -73,3 +77,29 @@ async def test_a_call_ends_on_its_clock_and_says_whether_a_page_took_it(hub, use
         ("Done.", "tool_timeout", "tool_timeout"),
         ("Done.", "unknown", "unknown"),
     ]
+
+
+async def test_a_sleep_keeps_its_time_through_a_deploy_until_a_message_or_the_clock_ends_it(
+    deployment, hub, user
+):
+    async with connect(hub.url, token(user)) as client:
+        session = await client.subscribe("s")
+        plain, durable = [await client.submit("s", f"sleeper-{it}") for it in (False, True)]
+        asleep = [await sees(session, run, lambda it: it["wakes_at"]) for run in (plain, durable)]
+        await deploy(deployment)
+        await sees(session, plain, lambda it: it["attempt"] == 2)
+        assert (await client.run("s", "sleeper-True", 0.5))["text"] == "Later. Back: []"
+        for before in asleep:
+            now = session.runs[before["id"]]
+            assert (now["state"], now["question"], now["wakes_at"]) == ("waiting", None, before["wakes_at"])
+            await client.steer(now["id"], "Now!")
+            ended = await session.result(now["id"])
+            assert (ended["text"], ended["wakes_at"]) == ("Later. Back: ['Now!']", None)
+
+
+async def test_a_long_sleep_ends_an_ag_ui_response(hub, user):
+    body = {"threadId": "s", "runId": "1", "messages": [{"id": "m", "role": "user", "content": "Wait"}]}
+    response = await hub.http("POST", "/ag-ui/sleeper-True", user, body)
+    assert '"RUN_FINISHED"' in response.text
+    thread = (await hub.http("GET", "/ag-ui/sleeper-True/s/messages", user)).json
+    assert (await hub.run(user, thread["unended"]))["wakes_at"]

@@ -40,7 +40,7 @@ class World:
     on_change: Callable[[], None] | None = None
 
     async def answer(self, store: Store, owner: str) -> None:
-        """With no answer, the question times out at once."""
+        """With no answer, the question times out at once. So does a sleep."""
         asked = self.asked
         assert asked is not None
         if asked.browser and (made := await self.person.run_tool(asked)):
@@ -48,7 +48,7 @@ class World:
                 self.run["id"], owner, lambda scope, run: questions.answer(scope, run, asked.question, *made)
             )
             return
-        reply = Reply(False) if asked.browser else await self.person.answer(asked)
+        reply = Reply(False) if asked.browser or asked.sleep else await self.person.answer(asked)
         json = as_answer(reply.value) if reply.answered else None
         await store.change_run(self.run["id"], owner, lambda scope, run: questions.close(scope, run, json))
 

@@ -5,6 +5,7 @@ import inspect
 import zlib
 from collections.abc import AsyncIterable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 from functools import partial
 from typing import Any, cast
 
@@ -23,6 +24,7 @@ from afterword.files.attachments import File
 from afterword.producer.output import Output
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.journal import Request
+from afterword.worker.attempt.questions import SLEEP
 from afterword.worker.files import Content
 from afterword.worker.streams.relay import Relayed, relay
 from afterword.worker.tools.arguments import data_among
@@ -185,6 +187,40 @@ class Run(Output):
     async def browser_tool(self, name: str, input: Any = None, timeout: float = 60) -> ToolResult[Any]:
         """Has one open page of the user run that tool. The budget is paused meanwhile. The value is not trusted."""
         return await call_browser_tool(self._attempt, name, input, timeout)
+
+    async def sleep(self, seconds: float) -> None:
+        """Waits, for weeks if need be, with the budget paused. A steering message ends the wait early."""
+        if not is_duration(seconds):
+            raise ValueError(f"sleep({seconds!r}): give a number of seconds, from 0.")
+
+        async def sleep() -> None:
+            asked = Asked(question="", key=SLEEP, prompt="", sleep=True)
+            await self._attempt.questions.ask(asked, seconds, by_link=False, may_park=not is_inside_write())
+
+        # Without the seconds, which a replay may work out from another time of day.
+        await self._attempt.step(Request.of(SLEEP), sleep, wait=False)
+
+    async def schedule(
+        self,
+        name: str,
+        input: Any = None,
+        *,
+        cron: str | None = None,
+        at: datetime | str | float | None = None,
+        timezone: str | None = None,
+    ) -> dict[str, Any]:
+        """Has this agent run again in this session, once `at` a time or by `cron`. The same name replaces it."""
+        when = {"cron": cron, "at": at.isoformat() if isinstance(at, datetime) else at, "timezone": timezone}
+        wish = {"agent": self._attempt.agent, "input": jsonable(input)}
+        wish |= {field: value for field, value in jsonable(when).items() if value is not None}
+        request, put = Request.of("schedule", name=name), partial(self._attempt.host.schedule, name, wish)
+        schedule: dict[str, Any] = await self._attempt.stable(request, put)
+        return schedule
+
+    async def unschedule(self, name: str) -> None:
+        """Removes the user's schedule of that name, if there is one."""
+        remove = partial(self._attempt.host.schedule, name, None)
+        await self._attempt.stable(Request.of("unschedule", name=name), remove)
 
     async def ask(
         self,

@@ -1,14 +1,14 @@
-"""A question to the user, or a call of a tool in their browser. The run's budget stands still while it is open."""
+"""What a run waits for: the user's answer, a tool in their browser, or the clock. Its budget stands still."""
 
 from typing import Any
 
 import orjson
 
 from afterword.core.errors import Refused
-from afterword.core.rules import budget, line, outbox
+from afterword.core.rules import budget, diagnosis, line, outbox
 from afterword.core.rules.change import Change
 from afterword.core.rules.records import OpenQuestion, Run
-from afterword.core.runs.events import QuestionAsked, QuestionClosed
+from afterword.core.runs.events import QuestionAsked, QuestionClosed, RunAwake
 from afterword.core.runs.journal import Asked, BrowserReply, dump_asked
 from afterword.core.wire.codec import as_answer, as_browsers_send, short_digest
 from afterword.core.wire.values import shown
@@ -33,6 +33,11 @@ def ask(change: Change, run: Run, asked: Asked, timeout: float, by_link: bool) -
         "closes_at": change.now + timeout,
     }
     change.items[run.id, f"asked:{name}"] = dump_asked(asked)
+    if asked.sleep:
+        run.question["sleep"] = True
+        change.emit(run, {"type": "run.asleep", "wakes_at": run.question["closes_at"]})
+        line.yield_turn(change, run)
+        return
     choices = [orjson.loads(choice) for choice in run.question["choices"]] or None
     event: QuestionAsked = {
         "type": "question",
@@ -99,14 +104,14 @@ def close(change: Change, run: Run, json: bytes | None = None) -> None:
     """Closes the open question, if there is one: with this answer, or with none."""
     if (asked := run.question) is None:
         return
-    if json is not None or "claimed_by" in asked:
+    if json is not None or "claimed_by" in asked or "sleep" in asked:
         change.items[run.id, f"answer:{asked['question']}"] = json or orjson.dumps(BrowserReply())
     value = orjson.loads(json or "null")
     _close(change, run, asked, None if json is None else answer_digest(value), value)
 
 
 def _if_open(run: Run, question: str) -> OpenQuestion | None:
-    if run.question and run.question["question"] == question:
+    if run.question and run.question["question"] == question and "sleep" not in run.question:
         return None if run.outcome else run.question
     if question not in run.answers:
         raise Refused("not_found", "The run has asked no such question.")
@@ -115,18 +120,14 @@ def _if_open(run: Run, question: str) -> OpenQuestion | None:
 
 def _close(change: Change, run: Run, asked: OpenQuestion, digest: str | None, value: Any) -> None:
     name, run.question = asked["question"], None
-    budget.resume(change, run, asked["asked_at"])
+    budget.resume(change, run, asked["asked_at"], diagnosis.kind_of_wait(asked))
     run.answers[name] = digest
-    change.changes_questions |= "browser" not in asked
+    change.changes_questions |= "browser" not in asked and "sleep" not in asked
     outbox.withdraw_unwanted(change, run)
-    event: QuestionClosed = {
-        "type": "question.closed",
-        "question": name,
-        "answered": digest is not None,
-        "value": value,
-        "expected_at": budget.expected_at(change, run),
-        "deadline_at": run.deadline_at,
-    }
+    event: QuestionClosed | RunAwake = {"type": "run.awake"}
+    if "sleep" not in asked:
+        event = {"type": "question.closed", "question": name, "answered": digest is not None, "value": value}
+    event["expected_at"], event["deadline_at"] = budget.expected_at(change, run), run.deadline_at
     if run.detach_at is not None:
         event["detach_at"] = run.detach_at
     change.emit(run, event)

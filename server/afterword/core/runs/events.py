@@ -176,15 +176,29 @@ class QuestionAsked(_Event):
     browser: NotRequired[bool]
 
 
-class QuestionClosed(_Event):
+class _Resumed(_Event):
+    """The run's clocks, which stood still."""
+
+    detach_at: NotRequired[float | None]
+    deadline_at: NotRequired[float | None]
+    expected_at: NotRequired[float | None]
+
+
+class QuestionClosed(_Resumed):
     type: Literal["question.closed"]
     question: str
     answered: bool
     value: Any
     author: NotRequired[str]
-    detach_at: NotRequired[float | None]
-    deadline_at: NotRequired[float | None]
-    expected_at: NotRequired[float | None]
+
+
+class RunAsleep(_Event):
+    type: Literal["run.asleep"]
+    wakes_at: float
+
+
+class RunAwake(_Resumed):
+    type: Literal["run.awake"]
 
 
 class RunEnded(_Event):
@@ -237,6 +251,8 @@ Event = (
     | ToolEnded
     | QuestionAsked
     | QuestionClosed
+    | RunAsleep
+    | RunAwake
     | RunEnded
     | RunSeen
     | FeedbackGiven

@@ -103,6 +103,7 @@ def new_run(accepted: RunAccepted) -> RunObject:
         "detach_at": accepted.get("detach_at"),
         "deadline_at": accepted.get("deadline_at"),
         "expected_at": accepted.get("expected_at"),
+        "wakes_at": None,
         "ended_at": None,
     }
 
@@ -151,7 +152,8 @@ def _apply(run: RunObject, calls: dict[str, Call], event: Event) -> None:
         case "run.started":
             if run["state"] == "queued":  # all that its progress can say is that it waits
                 run["progress"] = None
-            run["state"], run["attempt"] = "waiting" if run["question"] else "running", event["attempt"]
+            run["state"] = "waiting" if run["question"] or run["wakes_at"] else "running"
+            run["attempt"] = event["attempt"]
             run["message"] = event.get("message") or run["message"]
             _copy(event, run, "deadline_at", "expected_at")
         case "progress":
@@ -194,6 +196,11 @@ def _apply(run: RunObject, calls: dict[str, Call], event: Event) -> None:
         case "question.closed":
             _close_question(run, event)
             run["state"] = "running"
+            _copy(event, run, "detach_at", "deadline_at", "expected_at")
+        case "run.asleep":
+            run["state"], run["wakes_at"] = "waiting", event["wakes_at"]
+        case "run.awake":
+            run["state"], run["wakes_at"] = "running", None
             _copy(event, run, "detach_at", "deadline_at", "expected_at")
         case "run.detached":
             run["detached"], run["message"] = True, event.get("message")

@@ -45,6 +45,8 @@ class Asked:
     anyone: bool = False
     browser: bool = False
     """It is a call of a browser tool."""
+    sleep: bool = False
+    """Only its timeout is awaited."""
     after: int = 0
     """The number of the last record before it."""
     state: Literal["open", "answered", "unanswered"] = "open"

@@ -125,6 +125,7 @@ class RunObject(TypedDict):
     detach_at: float | None
     deadline_at: float | None
     expected_at: float | None
+    wakes_at: float | None
     ended_at: float | None
 
 

@@ -166,6 +166,11 @@ class Events:
         self._emit({"type": "RUN_FINISHED", **self._ids, "outcome": outcome})
         return True
 
+    def rest(self) -> bool:
+        self._end_words()
+        self._emit({"type": "RUN_FINISHED", **self._ids})
+        return True
+
     def runs_tool(self, name: str) -> bool:
         return name in self._tools
 

@@ -1,5 +1,6 @@
 """What has changed in one run, from its events or a snapshot, told to a protocol's translator."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal, Protocol
@@ -18,14 +19,15 @@ INTERRUPTIONS: dict[Interruption, str] = {
     "gone": "This answer has expired or was erased.",
 }
 _STATUS = ("id", "state", "cause", "message", "detached", "partial", "question")
-_STATUS += ("agent", "parent", "author", "canceled_by")
+_STATUS += ("agent", "parent", "author", "canceled_by", "wakes_at")
 _WORDS: tuple[Words, ...] = ("text", "reasoning")
 _DELTA_CHARS = 64 * 1024
 _UNFOLDED_EVENTS = 500
+_SHORT_SLEEP = 60
 
 
 class Translator(Protocol):
-    """`begin` comes first. Exactly one of `end`, `interrupt`, `hand_over` and a taken `pause` comes last."""
+    """`begin` comes first. Exactly one of `end`, `interrupt`, `hand_over` and a taken `pause` or `rest` comes last."""
 
     def begin(self, run: str) -> None: ...
 
@@ -65,6 +67,9 @@ class Translator(Protocol):
 
         `call` is the running call that the question's details name.
         """
+
+    def rest(self) -> bool:
+        """The run has begun a long sleep. True if that ends the response."""
 
     def runs_tool(self, name: str) -> bool:
         """Whether the client may be handed a call of that browser tool."""
@@ -207,6 +212,8 @@ class Changes:
             self._tell_status(run)  # only now, so that a replay that is cut short doesn't look ended
             self.is_over, self.ended = True, run
             self._translator.end(run)
+        elif run["wakes_at"] and run["wakes_at"] > time.time() + _SHORT_SLEEP:
+            self.is_over = self._translator.rest()
         self.browser_call = None
         for question in _open_questions(run):
             if "browser" not in question:

@@ -228,6 +228,9 @@ class Journal:
             it.call for it in self.writes.values()
         }
 
+    def last_record_of(self, name: str) -> int:
+        return max((number for number, it in self._unreplayed.items() if it["name"] == name), default=0)
+
     def reach_write(self, key: str) -> bool:
         """This attempt has made the write, or has come to it. True if it is an earlier attempt's, reached just now."""
         is_earlier = key in self._unreached_writes

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,6 +18,7 @@ from afterword.worker.attempt.screen import Screen
 
 # A quick answer is cheaper than a replay, and parallel branches get to begin their calls.
 PARK_AFTER = 0.25
+SLEEP = "sleep"
 
 
 class Questions:
@@ -38,13 +40,10 @@ class Questions:
         self._clock = clock
         self._suffix = f"-{attempt}" if attempt > 1 else ""
         self._park = park
-        recorded = journal.recorded_calls()
-        self._earlier = [
-            it for it in journal.questions if not (it.browser and it.details["call"] in recorded)
-        ]
+        self._earlier = _unrecorded(journal)
         self._browser_calls = [it for it in self._earlier if it.browser]
         # One with a record after it may lie inside that call, and then no replay asks it.
-        self._last = [it for it in journal.questions[-1:] if it.after >= journal.last_number]
+        self._last = [it.question for it in journal.questions[-1:] if it.after >= journal.last_number]
         self._count = len(journal.questions)
         self._turn = asyncio.Lock()
         self._times_asked: Counter[bytes] = Counter()
@@ -55,7 +54,7 @@ class Questions:
     def is_behind(self) -> bool:
         """The earlier attempts got as far as a question, and this one has come to neither that nor a new one."""
         has_asked_anew = self._count > len(self._journal.questions)
-        return not has_asked_anew and any(it in self._earlier for it in self._last)
+        return not has_asked_anew and any(it.question in self._last for it in self._earlier)
 
     def next_key(self, prompt: str, choices: list[Any] | None) -> str:
         same = canonical([prompt, choices])
@@ -69,15 +68,17 @@ class Questions:
         return earlier.details["call"] if earlier else None
 
     async def ask(self, wanted: Asked, timeout: float, *, by_link: bool, may_park: bool) -> Reply:
-        key, recordings = wanted.key, enclosing()
+        key, recordings, called_at = wanted.key, enclosing(), time.monotonic()
         self._waiting += recordings
         try:
             async with self._turn:  # a run has one open question at a time
+                if wanted.sleep:
+                    timeout = max(0.0, timeout - (time.monotonic() - called_at))
                 reply = self._answers.get(key) or await self._ask(wanted, timeout, by_link, may_park)
         finally:
             for recording in recordings:
                 self._waiting.remove(recording)
-        if reply.answered and not wanted.browser:
+        if reply.answered and not (wanted.browser or wanted.sleep):
             self._answers[key] = reply
         return reply
 
@@ -96,11 +97,12 @@ class Questions:
         if wanted.browser:
             part["browser"] = True
         if earlier is not None:
-            self._screen.reach(part)
+            if not wanted.sleep:
+                self._screen.reach(part)
             if earlier.state != "open":
                 return Reply(earlier.state == "answered", earlier.value)
         await self._screen.catch_up()
-        if earlier is None:
+        if earlier is None and not wanted.sleep:
             self._screen.note_question(part)
         if self._park and not await self._journal.is_replayed(self._journal.last_number):
             self._journal.report_divergence()
@@ -150,6 +152,17 @@ class Questions:
         while not self._journal.open.issubset(self._waiting):
             await asyncio.sleep(PARK_AFTER)
         park()
+
+
+def _unrecorded(journal: Journal) -> list[Asked]:
+    """A browser call or a sleep that has a record is replayed from there, and must not pass for a later one."""
+    calls, slept = journal.recorded_calls(), journal.last_record_of(SLEEP)
+    asked = [it for it in journal.questions if not (it.sleep or (it.browser and it.details["call"] in calls))]
+    sleeps = [it for it in journal.questions if it.sleep][-1:]
+    # No run object shows a sleep as its question, but one that is over has an answer.
+    return asked + [
+        it if it.state == "answered" else replace(it, state="open") for it in sleeps if it.after >= slept
+    ]
 
 
 def _shown(asked: Asked) -> bytes:

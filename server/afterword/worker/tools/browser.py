@@ -87,7 +87,8 @@ async def _call(
             # A page answers in a moment, and parking would cost a replay for each call.
             reply = (await attempt.questions.ask(asked, timeout, by_link=False, may_park=False)).value
         except asyncio.CancelledError:
-            end("unknown")  # the agent has let go of it; if the attempt is over, nothing is taken any more
+            if not attempt.over.done():  # the agent has let go of it
+                end("unknown")
             raise
         return reply, end(_outcome(reply, timeout)[0], (reply or {}).get("value"))
 
