@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import quote
+from typing import Any, cast
+from urllib.parse import quote, urljoin
 
 from afterword.core.config import Config
 from afterword.core.notify.choices import choice_label
+from afterword.core.rules.records import Notice
 from afterword.core.runs.ending import opening_of
 from afterword.core.runs.run import Call, Question, RunObject
 from afterword.core.text.plain import OPENING, one_line, shorten, summarize
@@ -56,6 +57,10 @@ class Item:
     """To that page with each of the choices picked; or just `answer`, where they can't be listed."""
     whole: Whole | None = None
     """In place of the summary."""
+    schedules: Button | None = None
+    """For the result of one."""
+    is_notice: bool = False
+    """`run` is then the notice's id."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,9 @@ class Message:
 
     @property
     def links(self) -> set[str]:
-        buttons = [button for item in self.items for button in (item.answer, *item.answers) if button]
+        buttons = [
+            button for item in self.items for button in (item.answer, *item.answers, item.schedules) if button
+        ]
         return {item.link for item in self.items} | {button.url for button in buttons}
 
 
@@ -91,9 +98,11 @@ class Composer:
     unsubscribe_url: str | None = None
     answer_url: str | None = None
 
-    def about(self, kind: str, runs: Sequence[RunObject], count: int = 1) -> Message:
+    def about(self, kind: str, runs: Sequence[RunObject | Notice], count: int = 1) -> Message:
         """More than one run makes a digest; `count` includes those that it has no room to show."""
-        items = [self._item(kind, run) for run in runs]
+        items = [
+            self._notice(cast(Notice, it), count) if "notice" in it else self._item(kind, it) for it in runs
+        ]
         title = items[0].title if count == 1 else self.say("title_digest", count=count)
         more = self.say("digest_more", count=count - len(items)) if count > len(items) else ""
         return self._message(title, items, more)
@@ -114,16 +123,36 @@ class Composer:
             unsubscribe_url=self.unsubscribe_url,
         )
 
+    def _notice(self, notice: Notice, count: int) -> Item:
+        link = notice["url"] or self._home()
+        if self.link_only:
+            return Item(notice["notice"], self.say("title_notice"), "", link, is_notice=True)
+        text = notice["text"].strip() if count == 1 else shorten(notice["text"], _TEXT_LENGTH)
+        return Item(
+            notice["notice"],
+            one_line(notice["title"]) or self.say("title_notice"),
+            "",
+            link,
+            text,
+            is_notice=True,
+        )
+
+    def _home(self) -> str:
+        page = self.config.session_url
+        return urljoin(page, "/") if page and page.lower().startswith("http") else f"{self.config.base_url}/"
+
     def _item(self, kind: str, run: RunObject) -> Item:
         case = run["state"] if kind == "result" else kind
         status = self.say(f"status_{case}")
         outcome = self.say("outcome_worker_lost" if run["cause"] == "worker_lost" else f"outcome_{case}")
         link = self.link(run["session"], run["id"])
+        schedules = None
+        if run["via"] == "schedule" and kind == "result":
+            schedules = Button(self.say("schedule_manage"), link if "#" in link else f"{link}#schedules")
         if self.link_only:
             # Nor is there a link to answer, as its page shows the question to whoever has it.
-            return Item(
-                run["id"], self.say("title", status=status, topic=self.config.product_name), outcome, link
-            )
+            title = self.say("title", status=status, topic=self.config.product_name)
+            return Item(run["id"], title, outcome, link, schedules=schedules)
         question = shorten(_question(run["input"])[:OPENING], 280)
         topic = shorten(question or run["agent"], _TOPIC_LENGTH)
         answer = Button(self.say("answer"), self.answer_url) if self.answer_url else None
@@ -136,6 +165,7 @@ class Composer:
             asked=self.say("asked", question=question) if len(question) > _TOPIC_LENGTH else "",
             notes=tuple(self._notes(kind, run)),
             answer=answer,
+            schedules=schedules,
             answers=self._answers(answer, run["question"]) if answer and run["question"] else (),
         )
 

@@ -53,7 +53,7 @@ def words_of(item: Item) -> list[str]:
 def _text(message: Message, before_link: str) -> str:
     parts = []
     for item in message.items:
-        buttons = [*item.answers, Button(message.open_label, item.link)]
+        buttons = [*item.answers, Button(message.open_label, item.link), *filter(None, [item.schedules])]
         heading = [] if item.title == message.title else [item.title]
         parts.append(
             "\n".join([*heading, *words_of(item), *(it.label + before_link + it.url for it in buttons)])
@@ -96,6 +96,9 @@ def _item(item: Item, message: Message) -> str:
             *(_paragraph(note, _NOTE) for note in item.notes),
             _paragraph(item.asked, "color:#656d76;font-size:14px") + f"<p>{buttons}</p>" if alone else "",
             f'<p style="{_SMALL}">{_url(item.link)}</p>',
+            f'<p style="{_SMALL}">{_url(item.schedules.url, item.schedules.label)}</p>'
+            if item.schedules
+            else "",
         ]
     )
 
@@ -105,8 +108,9 @@ def _button(button: Button) -> str:
 
 
 def _paragraph(text: str, style: str = "") -> str:
-    return f'<p dir="auto" style="margin:0 0 12px;{style}">{escape(text)}</p>' if text else ""
+    lines = "<br>".join(map(escape, text.splitlines()))
+    return f'<p dir="auto" style="margin:0 0 12px;{style}">{lines}</p>' if text else ""
 
 
-def _url(url: str) -> str:
-    return f'<a href="{escape(url)}" style="color:inherit">{escape(url)}</a>'
+def _url(url: str, label: str = "") -> str:
+    return f'<a href="{escape(url)}" style="color:inherit">{escape(label or url)}</a>'

@@ -23,6 +23,7 @@ from afterword.notifier.message import DIGEST_ITEMS, Composer, Message
 from afterword.store import replies
 from afterword.store.email import reply_address
 from afterword.store.hooks import read_for_backend
+from afterword.store.notices import read_notices
 from afterword.store.outbox import Claim
 from afterword.store.reading import read_run
 from afterword.store.store import Store
@@ -46,8 +47,11 @@ class MessageSender:
         self._channel, self._store, self._texts = channel, store, texts
 
     async def send(self, claim: Claim) -> Outcome:
-        runs = [await read_run(self._store, run, None) for run in claim.runs[:DIGEST_ITEMS]]
-        profile, config, asking = claim.profile, self._store.config, runs[0]["question"]
+        notices = await read_notices(self._store, shown := claim.runs[:DIGEST_ITEMS])
+        runs = {id: await read_run(self._store, id, None) for id in shown if id not in notices}
+        # None for a notice, and for a digest, which is about several conversations.
+        run = runs.get(shown[0]) if len(claim.names) == 1 else None
+        profile, config, asking = claim.profile, self._store.config, run["question"] if run else None
         if claim.kind == "question" and (
             asking is None or asking["question"] != claim.delivery.get("question")
         ):
@@ -55,7 +59,7 @@ class MessageSender:
         # Whoever else reads a destination must not be able to act for this user.
         answer_url = unsubscribe_url = None
         if asking and claim.by_link and self._channel.is_private(profile):
-            answer_url = f"{config.base_url}/v1/answer/{profile.answer_token(runs[0]['id'], asking)}"
+            answer_url = f"{config.base_url}/v1/answer/{profile.answer_token(shown[0], asking)}"
         if self._channel.is_addressed:
             unsubscribe_url = f"{config.base_url}/v1/unsubscribe/{profile.unsubscribe_token(self.name)}"
         composer = Composer(
@@ -66,11 +70,11 @@ class MessageSender:
             unsubscribe_url=unsubscribe_url,
             answer_url=answer_url,
         )
-        message, thread = composer.about(claim.kind, runs, len(claim.names)), claim.delivery.get("thread")
-        if thread:
-            message = await in_thread(message, runs[0], claim, composer, self._store)
-        # A digest is about several conversations. A refusal takes no reply, which is what ends a loop.
-        if len(claim.names) == 1 and "refusal" not in (thread or ()):
+        message = composer.about(claim.kind, [notices.get(id) or runs[id] for id in shown], len(claim.names))
+        thread = claim.delivery.get("thread", {})
+        if run and thread:
+            message = await in_thread(message, run, claim, composer, self._store)
+        if run and "refusal" not in thread:  # a refusal takes no reply, which is what ends a loop
             message = self._invite_reply(message, claim, composer)
         return await self._channel.deliver(profile, message, claim.delivery.get("reached", ()))
 
