@@ -22,6 +22,8 @@ async def scripted(run):
                 run.write(step)
             case ["ledger", gate]:
                 await ledger("all", gate)
+            case ["sleep", seconds]:
+                await run.sleep(seconds)
             case ["read"]:
                 run.write(json.dumps([[it.name, (await it.read()).decode()] for it in run.files]))
             case _:

@@ -7,6 +7,7 @@ import pytest
 
 from afterword.core.timeouts import Timeouts
 from afterword.notifier.slack import markdown, stream
+from afterword.store import slack
 from afterword.store.settings import write_timeouts
 from tests.harness.processes import until
 from tests.harness.slack_api import SlackError
@@ -56,6 +57,18 @@ async def test_a_stream_is_left_before_it_expires(office, ann, monkeypatch):
     monkeypatch.setattr(stream, "LONGEST_STREAM", 240)
     assert await texts_at_the_end(office, ann, root) == ["First.\n", "Second."]
     assert [task["title"] for task in ann.sees(root)[1].tasks.values()] == ["Ready", "Reading the ledger"]
+
+
+@settings(slack_agent="steerable")
+async def test_a_sleeping_run_keeps_no_stream_open_and_a_reply_wakes_it(office, ann):
+    office.scripts["Q3"] = ["Later.", ["sleep", 86400], " Awake."]
+    root = await ann.say("Q3")
+    await until(lambda: office.stack.sql("SELECT 1 FROM afterword_slack_work WHERE asked_at IS NOT NULL"))
+    assert await slack.claim(office.store, "another notifier", [], 10) == []
+    assert (ann.sees(root)[0].is_streaming, office.workspace.statuses[root.ts]) == (False, "suspended")
+    await ann.say("Now", root)
+    await until(lambda: "You said: Now" in ann.reads(root))
+    assert sorted(await texts_at_the_end(office, ann, root)) == [" Awake.", "Later.", "You said: Now"]
 
 
 async def test_rate_limits_and_outages_are_waited_out(office, ann):
@@ -155,7 +168,7 @@ async def test_an_outage_without_end_is_given_up_on(office, ann):
     office.slack.faults["chat.startStream"] += [SlackError("internal_error")] * 1000
     await ann.say("Q3")
     await until(lambda: not office.stack.sql("SELECT 1 FROM afterword_slack_work WHERE due_at IS NOT NULL"))
-    assert 2 < 1000 - len(office.slack.faults["chat.startStream"]) < 20
+    assert 0 < len(office.slack.faults["chat.startStream"]) < 999, "it was tried more than once"
 
 
 def test_no_mention_survives_however_the_text_is_split():

@@ -9,6 +9,7 @@ import typer
 from afterword.cli.admin import agents, doctor, notify, timeouts
 from afterword.cli.chat import command as chat
 from afterword.cli.job import command as job
+from afterword.core.accounts import check_tenant
 from afterword.core.errors import AfterwordError, SetupError
 from afterword.settings.loading import DATA_DIR, load_config
 
@@ -113,13 +114,21 @@ def worker(
 
 
 @commands.command()
-def token(user: str, ttl: Annotated[float, typer.Option(help="Seconds until it expires.")] = 3600) -> None:
+def token(
+    user: str,
+    ttl: Annotated[float, typer.Option(help="Seconds until it expires.")] = 3600,
+    tenant: Annotated[str | None, typer.Option(help="The user's, if they have one.")] = None,
+) -> None:
     """Print a signed token for a user."""
     from afterword.cli.tokens import mint
 
     if not user or not 0 < ttl < 1e10:
         raise SetupError("Give a user's name, and a --ttl above 0.")
-    print(mint(load_config(dev_fallback=True), user, ttl))
+    config = load_config(dev_fallback=True)
+    if tenant is not None and config.tenant_claim is None:
+        raise SetupError("Set AFTERWORD_TENANT_CLAIM to the claim that names a token's tenant.")
+    claims = {} if tenant is None else {str(config.tenant_claim): check_tenant(tenant)}
+    print(mint(config, user, ttl, **claims))
 
 
 for module in (agents, notify, timeouts, job, chat, doctor):

@@ -13,7 +13,7 @@ from afterword.core.rules.change import no_such_run
 from afterword.core.rules.records import Run
 from afterword.db.tables import storable
 from afterword.store import replies
-from afterword.store.changes.rows import json_text, load_user
+from afterword.store.changes.rows import json_text, load_user, run_row
 from afterword.store.changes.scope import Scope
 from afterword.store.changes.transaction import Wants
 from afterword.store.replies import Reply, Taken
@@ -30,13 +30,13 @@ _IS_KNOWN = """
 SELECT 1 FROM afterword_slack_thread WHERE thread = $1
 UNION ALL SELECT 1 FROM afterword_slack_work WHERE thread = $1 AND due_at IS NOT NULL LIMIT 1
 """
-# A thread's events are acted on in order. Work with `asked_at` waits until that question has closed.
-# Its run is its `id`, or for a summary's buttons its `thread`.
+# A thread's events are acted on in order. Work with `asked_at` waits until its run is past that question or
+# that sleep. Its run is its `id`, or for a summary's buttons its `thread`.
 _DUE = """
 SELECT id FROM afterword_slack_work w WHERE due_at <= $1 AND NOT (id = ANY($2))
 AND NOT EXISTS (SELECT 1 FROM afterword_slack_work e WHERE e.thread = w.thread AND e.due_at IS NOT NULL
     AND e.kind = 'event' AND w.kind = 'event' AND (e.created_at, e.id) < (w.created_at, w.id))
-AND NOT EXISTS (SELECT 1 FROM afterword_run r WHERE r.id IN (w.id, w.thread) AND r.asked_at = w.asked_at)
+AND NOT EXISTS (SELECT 1 FROM afterword_run r WHERE r.id IN (w.id, w.thread) AND w.asked_at IN (r.asked_at, r.wake_at))
 ORDER BY due_at LIMIT $3
 """
 
@@ -192,13 +192,13 @@ def _notify_or_not(scope: Scope, run: Run, *, is_shown: bool) -> None:
 
 
 async def unended_in(store: Store, thread: Thread) -> dict[str, bool]:
-    """Of the runs that the thread shows, whether each is waiting for an answer."""
+    """Of the runs that the thread shows, whether each is waiting."""
     found = await store.database.fetch(
-        "SELECT r.id, r.asked_at FROM afterword_slack_work w JOIN afterword_run r ON r.id = w.id "
+        "SELECT r.id, r.state FROM afterword_slack_work w JOIN afterword_run r ON r.id = w.id "
         "WHERE w.thread = $1 AND w.due_at IS NOT NULL AND r.ended_at IS NULL ORDER BY r.position",
         thread.name,
     )
-    return {run: asked_at is not None for run, asked_at in found}
+    return {run: state == "waiting" for run, state in found}
 
 
 async def claim(store: Store, token: str, busy: Collection[str], limit: int) -> list[Work]:
@@ -214,6 +214,11 @@ async def claim(store: Store, token: str, busy: Collection[str], limit: int) -> 
     return [Work(id, kind, token, orjson.loads(json)) for id, kind, json, _ in oldest_first]
 
 
+async def next_due(store: Store, after: float) -> float | None:
+    sql = "SELECT min(due_at) FROM afterword_slack_work WHERE due_at > $1"
+    return (await store.database.fetch(sql, after))[0][0] or None
+
+
 async def renew(store: Store, token: str, ids: Collection[str]) -> None:
     if ids:
         sql = "UPDATE afterword_slack_work SET due_at = $1 WHERE token = $2 AND id = ANY($3)"
@@ -224,10 +229,16 @@ async def save(store: Store, work: Work) -> None:
     await _update(store, work, "json = $3", json_text(work.state))
 
 
-async def put_back(store: Store, work: Work, delay: float = 0, asked_at: float | None = None) -> None:
-    """With `asked_at`, until that question of the run has closed."""
+async def put_back(store: Store, work: Work, delay: float) -> None:
+    due_at = store.now() + delay
+    await _update(store, work, "token = NULL, json = $3, due_at = $4", json_text(work.state), due_at)
+
+
+async def park(store: Store, work: Work, waiting: Run) -> None:
+    """Until the run's question has closed, or it has woken."""
+    row = run_row(waiting, store.config)
     changes = "token = NULL, json = $3, due_at = $4, asked_at = $5"
-    await _update(store, work, changes, json_text(work.state), store.now() + delay, asked_at)
+    await _update(store, work, changes, json_text(work.state), store.now(), row["asked_at"] or row["wake_at"])
 
 
 async def release(store: Store, token: str, ids: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from afterword.core.accounts import account
+from afterword.core.accounts import account, check_tenant
 from afterword.core.errors import SetupError
 from afterword.core.notify.push import new_push_key
 from afterword.core.text.plain import one_line
@@ -55,7 +55,7 @@ def notify_test(user: str, tenant: str | None = None) -> None:
     """Send a real test message to a user, and report on each channel."""
     from afterword.notifier.test_message import try_channels
 
-    reports = _with_store(lambda store: try_channels(store, account(user, tenant)))
+    reports = _with_store(lambda store: try_channels(store, account(user, tenant and check_tenant(tenant))))
     if not reports:
         raise SetupError("No channel is set. Set one, such as AFTERWORD_CHANNELS__EMAIL.")
     for report in reports:

@@ -24,6 +24,7 @@ def job(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
     user: Annotated[str, typer.Option(help="Whose run it is.")],
     session: Annotated[str, typer.Option(help="The conversation that it appears in.")],
+    tenant: Annotated[str | None, typer.Option(help="The user's, if they have one.")] = None,
     name: Annotated[str | None, typer.Option(help="Default: the program's name.")] = None,
     key: Annotated[str | None, typer.Option(help="Don't run if this key's run has ended.")] = None,
     deadline: Annotated[float | None, typer.Option(help="Seconds after which it is stopped.")] = None,
@@ -50,6 +51,6 @@ def job(
     publisher = Publisher(url, api_key, prefix=config.prefix)
     name = valid_text(name or Path(command[0]).name or "job")[:NAME_LENGTH]
     block = publisher.job(
-        user=user, session=session, name=name, key=key, deadline=deadline, format=format.value
+        user=user, tenant=tenant, session=session, name=name, key=key, deadline=deadline, format=format.value
     )
     raise typer.Exit(run_command(block, name, command, environment))

@@ -55,10 +55,12 @@ class SlackWork:
                 async with asyncio.timeout(_HANDING_BACK):
                     await slack.release(store, self._token, held)
 
-    async def _start_due(self) -> None:
+    async def _start_due(self) -> float | None:
+        looked_at = self._store.now()
         for work in await slack.claim(self._store, self._token, self._held, _MOST_AT_ONCE - len(self._held)):
             self._held[work.id] = task = asyncio.create_task(guarded(partial(self._carry_out, work)))
             task.add_done_callback(partial(self._let_go, work.id))
+        return await slack.next_due(self._store, looked_at)
 
     def _let_go(self, id: str, _: object) -> None:
         del self._held[id]
@@ -100,10 +102,10 @@ class SlackWork:
         store, shown = self._store, Shown(**work.state)
         if (bot := await self._workspaces.bot_of(shown.tenant, shown.thread.team)) is None:
             raise Declined("the channel slack is no longer for this workspace")
-        if (asked_at := await Showing(store, bot, work, shown).show()) is None:
+        if (waiting := await Showing(store, bot, work, shown).show()) is None:
             await patiently(lambda: slack.end(store, work, is_done=True))
         else:
-            await patiently(lambda: slack.put_back(store, work, asked_at=asked_at))
+            await patiently(lambda: slack.park(store, work, waiting))
 
 
 async def listen(store: Store, http: aiohttp.ClientSession, app_token: str) -> None:

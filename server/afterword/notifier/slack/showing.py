@@ -45,8 +45,8 @@ class Showing:
         self._thread = shown.thread
         self._stream = Stream(bot, shown.thread, shown.member, shown.messages, self._save)
 
-    async def show(self) -> float | None:
-        """Until the run has ended, or until it asks a question, and then it gives that question's `asked_at`."""
+    async def show(self) -> Run | None:
+        """Until the run has ended, or until it asks or sleeps, and then it gives its record."""
         self._bot.streams += 1
         try:
             return await self._follow()
@@ -56,7 +56,7 @@ class Showing:
         finally:
             self._bot.streams -= 1
 
-    async def _follow(self) -> float | None:
+    async def _follow(self) -> Run | None:
         stream, shown, is_first_look = self._stream, self._shown, True
         while found := await patiently(lambda: look_at(self._store, self._work.id)):
             record, view = found
@@ -72,10 +72,11 @@ class Showing:
                         await self._share(part)
                 await show_status(self._store, self._bot, self._thread)
                 return None
-            if view.asking and record.question:
-                await self._ask(view, view.asking)
+            if view.is_waiting:
+                if view.asking:
+                    await self._ask(view, view.asking)
                 await show_status(self._store, self._bot, self._thread)
-                return record.question["asked_at"]
+                return record
             await asyncio.sleep(min(_PAUSE_PER_STREAM * self._bot.streams, _LONGEST_PAUSE))
         await self._withdraw_unfinished()
         return None
@@ -85,10 +86,10 @@ class Showing:
         stream = self._stream
         await stream.withdraw_what_changed(view.text)
         if not stream.is_open:
-            if view.asking and not stream.has_news(view):
+            if view.is_waiting and not stream.has_news(view):
                 return True
             await stream.open(view)
-            if not (view.has_ended or view.asking):
+            if not (view.has_ended or view.is_waiting):
                 with suppress(Unreachable):
                     await show_status(self._store, self._bot, self._thread)
         has_all = await stream.write(view)
@@ -173,7 +174,10 @@ async def look_at(store: Store, run: str) -> tuple[Run, View] | None:
         if refusal.code != "not_found":
             raise
         return None
-    return stored.run, View(store.config, store.texts, stored.shown(), stored.run.locale)
+    record = stored.run
+    return record, View(
+        store.config, store.texts, stored.shown(), record.locale, "sleep" in (record.question or ())
+    )
 
 
 async def close_question(

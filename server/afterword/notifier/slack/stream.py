@@ -85,9 +85,9 @@ class Stream:
         await self._save()
 
     async def write(self, view: View) -> bool:
-        """One call at most, which closes the message if the run has ended or asks. False if more is to come at once."""
+        """One call, which closes the message if the run has ended or waits. False if there is more already."""
         message, text, now = self._messages[-1], view.text, time.monotonic()
-        is_resting = view.has_ended or view.asking is not None
+        is_resting = view.has_ended or view.is_waiting
         is_due = now - self._opened_at > LONGEST_STREAM and not is_resting
         if is_due and message.start == len(text):
             await self.repair(view.text)

@@ -28,12 +28,11 @@ class TwoWay(Channel):
 
     async def deliver(self, profile: Profile, message: Message, reached: Sequence[str] = ()) -> Outcome:
         run = message.items[0].run
-        if len(message.items) > 1 or not self.is_private(profile):
+        is_personal = len(message.items) == 1 and not message.items[0].is_notice and self.is_private(profile)
+        if not (look := await look_at(self._store, run) if is_personal else None):
             return await self._plain.deliver(profile, message)
-        look = await look_at(self._store, run) if profile.preferences.content != "link" else None
-        asking = look[1].asking if look else None
-        if look and asking:
-            view = look[1]
+        view = look[1]
+        if asking := view.asking if profile.preferences.content != "link" else None:
             view.locale = profile.preferences.locale or view.locale
             blocks = [view.title(message.title), *view.question(asking)["blocks"], view.link()]
             message = WithBlocks(**vars(message), blocks=blocks)

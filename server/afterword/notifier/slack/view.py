@@ -45,6 +45,11 @@ class View:
     texts: Texts
     run: RunObject
     locale: str | None
+    is_asleep: bool
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.is_asleep or self.asking is not None
 
     @property
     def has_ended(self) -> bool:
@@ -75,8 +80,8 @@ class View:
         if self.has_ended:
             status = "complete" if run["state"] in ("completed", "canceled") else "error"
             return Task(id, self.say(f"status_{run['state']}"), status)
-        if self.asking:
-            return Task(id, self.say("status_question"), "complete")
+        if self.is_waiting:
+            return Task(id, self.say("slack_asleep" if self.is_asleep else "status_question"), "complete")
         if progress := run["progress"]:
             share = "" if progress["fraction"] is None else f" ({progress['fraction']:.0%})"
             return Task(id, progress["message"] + share, "in_progress")
