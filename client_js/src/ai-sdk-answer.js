@@ -163,7 +163,8 @@ export class Answer {
 
     show();
     const { error } = state;
-    const isCut = !!error && isLive(this.run) && !(error instanceof AfterwordError);
+    // A proxy may end a response early without any error.
+    const isCut = isLive(this.run) && !finish?.finishReason && !(error instanceof AfterwordError);
     [this.isReading, this.error, this.reconnecting] = [
       false,
       error,

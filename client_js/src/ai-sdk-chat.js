@@ -28,6 +28,12 @@ const PAGE = 50;
 const LARGEST_PAGE = 200;
 
 /**
+ * What a run waits for. Its response may end there, and is resumed once that has changed.
+ * @param {RunStatus | undefined} run
+ */
+const waitOf = (run) => [run?.state, run?.question?.question, run?.wakes_at].join();
+
+/**
  * An AI SDK `Chat` that the hub fills and keeps up to date.
  * @template {UIMessage} Message
  * @extends {Store<ChatState>}
@@ -187,8 +193,7 @@ export class HubChat extends Store {
   #follow({ run, answer: message }, isNewest) {
     let answer = this.#answerTo(run.id);
     if (answer) {
-      const hasMovedOn = !isLive(run) || run.question?.question !== answer.run?.question?.question;
-      if (hasMovedOn && !answer.isReading) void answer.resume();
+      if (!answer.isReading && waitOf(run) !== waitOf(answer.run)) void answer.resume();
     } else if (isLive(run) && run.agent === this.hub.agent) {
       // Each takes a connection, so those in line or in the background are only shown as they change.
       if (!isNewest && run.state !== "waiting" && (run.detached || run.state === "queued")) return;
@@ -199,7 +204,7 @@ export class HubChat extends Store {
   }
 
   /** @type {ChatTransport<Message>["sendMessages"]} */
-  #send = async ({ messages, trigger, messageId, body, headers }) => {
+  #send = async ({ messages, trigger, messageId, body, headers, abortSignal }) => {
     const position = messages.findLastIndex((message) => message.role === "user");
     const named = messages.find((message) => message.id === messageId);
     // A page may send by hand after a tool's result or an approval, which have gone already.
@@ -208,7 +213,8 @@ export class HubChat extends Store {
       const afterword = { ...this.#list.branchAt(position), ...given };
       this.#newest = this.#begin();
       const message = messages[position];
-      await this.#newest.ask({ body: { ...body, message, trigger, messageId, afterword }, headers });
+      const asking = this.#newest.ask({ body: { ...body, message, trigger, messageId, afterword }, headers });
+      await Promise.race([asking, new Promise((resolve) => abortSignal?.addEventListener("abort", resolve))]);
     }
     return new ReadableStream({ start: (stream) => stream.close() });
   };

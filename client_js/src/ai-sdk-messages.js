@@ -5,7 +5,7 @@ import { isToolUIPart } from "ai";
 /** @typedef {{question: string, call: string, tool: string, input: unknown}} BrowserCall */
 /**
  * @typedef {Pick<Run, "id" | "agent" | "author" | "state" | "cause" | "canceled_by" | "message" | "detached" |
- *   "partial" | "question"> & {error?: string, browser_call?: BrowserCall}} RunStatus
+ *   "partial" | "question" | "wakes_at"> & {error?: string, browser_call?: BrowserCall}} RunStatus
  */
 /**
  * @template {UIMessage} Message

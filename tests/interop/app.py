@@ -105,6 +105,12 @@ async def locator(run):
         yield f"{word}: {result.value if result else result.state}. "
 
 
+@app.agent
+async def sleeper(run):
+    yield "Until then."
+    await run.sleep(3600)
+
+
 ROUTES = os.environ.get("TEST_ROUTES", "http://127.0.0.1:1")
 for version in ("ai60", "ai7"):
     for manner in ("last", "either"):

@@ -78,6 +78,8 @@ class SdkClient {
   }
 
   resume(headers) {
+    // The first releases add a replay to the answer that they hold.
+    if (this.ai === ai60 && this.chat.lastMessage?.role === "assistant") this.chat.messages.pop();
     return this.chat.resumeStream({ headers });
   }
 
@@ -210,10 +212,15 @@ function open({ kind, hub, agent, token, ...chat }) {
   const api = `${hub}/ai-sdk/${agent}`;
   if (kind === "ag-ui") return new AgUiClient(`${hub}/ag-ui/${agent}`, headers, chat);
   const ai = { ai60, ai6 }[kind] ?? ai7;
+  const prepareReconnectToStreamRequest = ({ id }) => ({ api: `${api}/${encodeURIComponent(id)}/stream` });
   const transport =
     kind === "ai7-socket"
       ? new ai.WebSocketChatTransport({ url: `${api}/ws`, headers, webSocket: WebSocket })
-      : new ai.DefaultChatTransport({ api, headers });
+      : new ai.DefaultChatTransport({
+          api,
+          headers,
+          ...(ai === ai60 && { prepareReconnectToStreamRequest }),
+        });
   return new SdkClient(ai, transport, chat);
 }
 

@@ -43,7 +43,7 @@ async def test_a_killed_workers_draft_is_never_doubled(stack, open_page, board):
     stack.worker(APP)
     for kind, page in pages.items():
         view = await page.settled()
-        if kind in ("ai6", "ai7"):
+        if kind in ("ai60", "ai6", "ai7"):
             assert view["text"] == "one " and "started again" in view["error"]
             page.do("resume")
             view = await page.settled()
@@ -99,3 +99,20 @@ async def test_only_the_backend_submits_where_that_is_set(deployment, open_page)
         page.ask("one")
         assert "Only the backend may submit" in (await page.settled())["error"]
     hub.kill()
+
+
+async def test_a_request_that_was_sent_in_another_form_is_replayed_by_the_next_worker(
+    stack, open_page, routes, user
+):
+    stack.settings |= {"lease": 2}
+    hub, worker = stack.hub(wait=False), stack.worker(APP, wait=False, env={"TEST_ROUTES": routes})
+    stack.ready()
+    page = open_page("ai7", "either-ai7", id=user, hub=hub.url, headers={"Afterword-Approvals": "1"})
+    page.do("send", "refund refund")
+    await paused(page)
+    page.do("approve", True)
+    await page.shows(lambda view: len(view["finishes"]) == 2)
+    worker.kill()
+    worker.start()
+    page.do("approve", True)
+    assert (await ended(page))["text"] == "refund refund: refund 1: refund 2"

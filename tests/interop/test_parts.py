@@ -71,7 +71,8 @@ async def test_every_part_keeps_its_place_live_replayed_and_loaded(kind, open_pa
     views.append(await loaded.settled())
     metadata = {"model": "m", "usage": {"input_tokens": 3}}
     for view in views:
-        assert outline(view["messages"]) == RICH
+        drops_file_names = kind == "ai60" and view is not views[-1]
+        assert outline(view["messages"]) == [it for it in RICH if it[0] != "file" or not drops_file_names]
         assert view["messages"][0] == held[0] and view["run"]["state"] == "completed"
         assert (notes(view, "metadata") or [view["messages"][-1]["metadata"]]) == [metadata]
         if kind != "ag-ui":

@@ -89,6 +89,33 @@ async def test_a_tab_follows_edits_and_catches_up_on_what_came_while_it_was_hidd
     await all_show(tabs, ["anew"])
 
 
+async def test_the_hook_resumes_a_response_that_a_proxy_has_ended_cleanly(page, visit, ask, board):
+    await visit(7)
+    await ask("one ", ["gate", "1"], "two", ["gate", "never"])
+    await all_show([page], ["one "])
+    chunk = {"type": "data-run", "id": "run", "data": await page.evaluate("chat.run")}
+    early = {"body": f"data: {json.dumps(chunk)}\n\n", "headers": {"Access-Control-Allow-Origin": "*"}}
+    await page.route("**/stream", lambda route: route.fulfill(**early), times=1)
+    async with page.expect_response("**/stream"):
+        await page.reload()
+    board.open("1")
+    await all_show([page], ["one two"])
+    await page.evaluate("chat.stop()")
+
+
+async def test_the_hook_is_ready_while_a_run_sleeps_and_resumes_only_when_that_ends(page, visit, ask):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    await visit(7, "sleeper")
+    await ask(text="Later")
+    await page.wait_for_function("chat.run?.wakes_at && chat.status === 'ready'")
+    await page.evaluate("chat.resumeStream()")
+    assert not [url for url in requests if url.endswith("/stream")]
+    await page.evaluate("chat.stop()")
+    await page.wait_for_function("chat.run.state === 'canceled' && chat.status === 'ready'")
+    await all_show([page], ["Until then."])
+
+
 @each_version
 async def test_one_tab_runs_each_tool_and_a_later_result_waits_for_its_turn(
     version, page, other_page, visit, ask, routes

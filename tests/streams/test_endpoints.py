@@ -9,6 +9,7 @@ import pytest
 from aiohttp import web
 
 from afterword import App, Budget
+from afterword.cli.apps import Target
 from afterword.testing import run_agent
 from afterword.worker.streams.remote import remote_agent
 from tests.harness.processes import Process, clean_environment, free_port, until
@@ -238,6 +239,10 @@ async def test_an_ag_ui_interrupt_is_answered_as_its_schema_says(endpoint, schem
         ({"protocol": "openai"}, "needs a model"),
         ({"model": "m"}, "go with the protocol openai"),
         ({"protocol": "openai", "model": "m", "allow_options": ["messages"]}, "can't replace"),
+        ({"ids": "mine"}, "afterword or client"),
+        ({"protocol": "openai", "model": "m", "ids": "client"}, "has no ids"),
+        ({"protocol": "ag-ui", "history": False}, "always sends the history"),
+        ({"browser_timeout": 0}, "seconds above 0"),
         ({"headers": {"X-Key": "hunter2\n"}}, "the header X-Key"),
     ],
 )
@@ -261,6 +266,11 @@ def test_a_mistake_in_the_command_is_named(tmp_path, arguments, complaint):
         [*AFTERWORD, *arguments], cwd=tmp_path, env=clean_environment(), capture_output=True, text=True
     )
     assert (done.returncode, complaint in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+def test_dev_hands_its_worker_every_flag():
+    target = Target(None, "http://localhost", None, None, True, "client", False, 5.0)
+    assert target.arguments()[1:] == ["--repeatable", "--ids=client", "--no-history", "--browser-timeout=5.0"]
 
 
 async def test_one_command_puts_a_model_behind_afterword(model, tmp_path):

@@ -222,7 +222,8 @@ async def test_an_approved_request_is_not_sent_again_when_its_worker_is_lost(
     model.will_say(Turn(calls=[REFUND]), Turn("It is", hold=True), Turn("Again"))
     run = await hub.submit(user, "ai-sdk", "Refund order 7")
     await reply(hub, user, run, "Yes")
-    await until(lambda: len(model.requests) == 2)
+    async with hub.client(user) as client:
+        await (await client.subscribe()).sees(run, lambda it: it["text"] == "It is")
     stack.the_worker.kill()
     stack.the_worker.start()
     ended = await hub.ended(user, run)

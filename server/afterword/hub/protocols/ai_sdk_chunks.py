@@ -43,6 +43,7 @@ class Chunks:
         self._chat, self._can_reset = chat, can_reset
         self._id = continued and continued.id
         self._may_pause = may_pause and chat.opts_into("Afterword-Approvals")
+        self._is_live = may_pause
         self._takes_calls = may_pause and not chat.opts_into("Afterword-Claims")
         self._run = ""
         self._counts: Counter[Words] = Counter()
@@ -152,6 +153,12 @@ class Chunks:
         call, tool, input = (question["details"][field] for field in ("call", "tool", "input"))
         self._emit_call("tool-input-available", call, toolName=tool, input=input, providerExecuted=False)
         self._leave_to_client()
+
+    def rest(self) -> bool:
+        if self._is_live:
+            self._end_step()
+            self._emit({"type": "finish", "finishReason": "other"})
+        return self._is_live
 
     def end(self, run: RunObject) -> None:
         self._end_step()

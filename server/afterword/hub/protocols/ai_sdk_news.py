@@ -18,6 +18,8 @@ _NEWS = {
     "run.accepted",
     "run.started",
     "run.detached",
+    "run.asleep",
+    "run.awake",
     "run.ended",
     "milestone",
     "message",
