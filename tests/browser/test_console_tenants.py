@@ -1,5 +1,8 @@
 """The console of a deployment with tenants."""
 
+import re
+from urllib.parse import quote
+
 import pytest
 from playwright.async_api import expect
 
@@ -104,3 +107,43 @@ async def test_limits_are_edited_and_what_was_not_touched_stays(tabs, hub, smtp)
     await page.get_by_label("Runs at once").fill("5")
     await button(page, "Save").click()
     await expect(page.locator("#tenants .tag")).to_have_text(["5 at once"])
+
+
+async def test_schedules_are_listed_and_a_notice_is_no_run(tabs, hub, smtp):
+    eve, address = account("eve", "later"), "eve@example.com"
+    smtp.refuse(address, "550 No such mailbox")
+    await hub.http("PUT", "/v1/contacts", eve, {"email": address}, backend=True)
+    weekly = {"agent": "echo", "input": "Secret", "cron": "0 9 * * 1", "timezone": "Asia/Shanghai"}
+    wishes = [(account(f"user {n}", "many"), "weekly", weekly) for n in range(50)]
+    wishes += [
+        (eve, MARKUP, weekly),
+        (eve, "once", {"agent": "echo", "input": "Hi", "at": 4e9, "paused": True}),
+    ]
+    for who, name, body in wishes:
+        assert (await hub.http("PUT", f"/v1/schedules/{quote(name)}", who, body)).status == 200
+    await hub.http("POST", "/v1/notices", body={"tenant": "later", "title": "Maintenance"}, backend=True)
+
+    page = await open_console(tabs, hub)
+    rows = page.locator("#schedules tr")
+    await expect(rows).to_have_count(50)
+    await button(page, "More schedules").click()
+    await expect(rows).to_have_count(2)
+    await page.get_by_label("Tenant of schedules").fill("later")
+    await expect(rows.filter(has_text=MARKUP).locator("td")).to_have_text(
+        [
+            "eve of later",
+            MARKUP,
+            "echo",
+            "At 09:00 on Monday, Asia/Shanghai",
+            "",
+            re.compile(r"\d+/\d+/\d+, "),
+        ]
+    )
+    await expect(rows.filter(has_text="Once, at").locator(".tag")).to_have_text("paused")
+
+    delivery = page.locator("#deliveries tr", has_text="eve of later")
+    await expect(delivery).to_contain_text("noticeemailfailed")
+    await expect(delivery.get_by_role("link")).to_have_count(0)
+    await button(delivery, "Resend").click()
+    await until(lambda: smtp.to(address))
+    assert (await admin(hub, "GET", "runs?tenant=later"))["runs"] == []

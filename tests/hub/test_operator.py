@@ -124,6 +124,19 @@ async def test_pauses_outcomes_tokens_and_the_usual_end(stack, user, board):
     assert [sum(it[field] for it in hours) for field in ("input_tokens", "output_tokens")] == [35, 10]
 
 
+async def test_a_sleep_is_not_taken_for_a_wait_for_the_user(clocked, user):
+    run = await clocked.submit(user, "play", [["sleep", 600]])
+
+    async def pauses():
+        return [
+            (it["kind"], it["ended_at"] is None) for it in (await admin(clocked, f"runs/{run}"))["pauses"]
+        ]
+
+    assert await until(pauses) == [("sleeping", True)]
+    await clocked.advance(601)
+    assert await pauses() == [("sleeping", False)]
+
+
 async def test_saves_at_the_same_instant_all_hold(stack):
     hub = stack.hub()
     changes = [{"tools": {f"t{n}": n + 1}} for n in range(10)]

@@ -14,13 +14,20 @@ const currentQuery = () => `${filled(form)}&before=${encodeURIComponent(before)}
 const showRows = rowsIn(byId("deliveries"), (/** @type {Delivery} */ delivery) => {
   const { run, kind, channel, state, reason, attempts, at } = delivery;
   const resend = () => admin("POST", `deliveries/${run}/${encodeURIComponent(delivery.delivery)}/resend`);
-  const link = el("a", { href: `#run=${run}` }, el("code", {}, run));
+  const isNotice = run.startsWith("n_");
+  const link = isNotice ? "–" : el("a", { href: `#run=${run}` }, el("code", {}, run));
   return el(
     "tr",
     {},
-    ...[clock(at), nameOf(delivery), link, kind, channel, tag(state), String(attempts)].map((each) =>
-      el("td", "clip", each),
-    ),
+    ...[
+      clock(at),
+      nameOf(delivery),
+      link,
+      isNotice ? "notice" : kind,
+      channel,
+      tag(state),
+      String(attempts),
+    ].map((each) => el("td", "clip", each)),
     el("td", "stretch", reason),
     el("td", {}, RESENDABLE.includes(state) && button("", resend, "Resend")),
   );

@@ -7,6 +7,7 @@ import { showDeliveries } from "./deliveries.js";
 import { showHours } from "./hours.js";
 import { isUnreachable } from "./run.js";
 import { showRuns } from "./runs.js";
+import { showSchedules } from "./schedules.js";
 import { showTenants } from "./tenants.js";
 import { showTools } from "./tools.js";
 
@@ -86,7 +87,7 @@ async function showOverview() {
 async function refresh() {
   try {
     if (!document.hidden) {
-      await Promise.all([showOverview(), showHours(), showDeliveries()]);
+      await Promise.all([showOverview(), showHours(), showDeliveries(), showSchedules()]);
       byId("trouble").textContent = "";
       byId("console").className = "current";
     }

@@ -6,7 +6,7 @@ import { admin, clock, confirmed, nameOf, seconds, tag, toneOf, track } from "./
  * @typedef {{type: string, message: string, causes?: string[]}} Raised
  * @typedef {Pick<Run, "session" | "agent" | "state" | "cause" | "attempt" | "created_at" | "deadline_at" | "ended_at">
  *   & {run: string, user: string, tenant: string | null, canceled_by: string | null, exception: Raised | null}
- *   & {pauses: {kind: "waiting" | "no_worker" | "unreachable", began_at: number, ended_at: number | null}[]}
+ *   & {pauses: {kind: Exclude<keyof typeof PAUSES, "queued">, began_at: number, ended_at: number | null}[]}
  *   & Record<"started_at" | "first_text_at" | "detached_at" | "input_tokens" | "output_tokens", number | null>} Entry
  * @typedef {{tools: (Call & {began_at: number | null, exception: Raised | null})[], milestones: Run["milestones"]}} Timeline
  * @typedef {{at: number, to: number, look: string, name: string, state?: string, raised?: Raised | null}} Step
@@ -16,6 +16,8 @@ const PAUSES = {
   queued: "Queued",
   no_worker: "Without a worker",
   waiting: "Waiting for the user",
+  sleeping: "Sleeping",
+  browser: "Waiting for a tool in the browser",
   unreachable: "Its endpoint can't be reached",
 };
 const CAUSES = {

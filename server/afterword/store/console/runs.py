@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from afterword.core.accounts import account, split
 from afterword.core.errors import Refused
 from afterword.core.rules.change import no_such_run
+from afterword.core.rules.diagnosis import kind_of_wait
 from afterword.core.rules.draft import TimedCall
 from afterword.core.rules.records import Pause, Run
 from afterword.core.runs.raised import Raised
@@ -162,7 +163,9 @@ def _entry(run: Run, owner: str) -> RunEntry:
     if run.orphaned_at:
         pauses.append({"kind": "no_worker", "began_at": run.orphaned_at, "ended_at": run.ended_at})
     if run.question:
-        pauses.append({"kind": "waiting", "began_at": run.question["asked_at"], "ended_at": None})
+        pauses.append(
+            {"kind": kind_of_wait(run.question), "began_at": run.question["asked_at"], "ended_at": None}
+        )
     own = {"run": run.id, "user": user, "tenant": tenant, "pauses": pauses}
     own |= {name: cast(Any, run.usage.get(name)) for name in ("input_tokens", "output_tokens")}
     return cast(
