@@ -146,7 +146,7 @@ CREATE INDEX afterword_run_plain ON afterword_run (created_at) WHERE via = 'noti
 CREATE INDEX afterword_run_leased ON afterword_run (process) WHERE process IS NOT NULL;
 CREATE INDEX afterword_run_timers ON afterword_run (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX afterword_run_hooks ON afterword_run (agent, hook_at) WHERE hook_at IS NOT NULL;
-CREATE INDEX afterword_run_notices ON afterword_run (notice_at) WHERE notice_at IS NOT NULL;
+CREATE INDEX afterword_run_notices ON afterword_run (via, notice_at) WHERE notice_at IS NOT NULL;
 CREATE INDEX afterword_run_questions ON afterword_run (user_key, asked_at) WHERE asked_at IS NOT NULL;
 CREATE INDEX afterword_run_watched ON afterword_run (cancel_after) WHERE cancel_after IS NOT NULL;
 CREATE INDEX afterword_run_inbox ON afterword_run (user_key, inbox_position) WHERE inbox_position IS NOT NULL;

@@ -20,7 +20,12 @@ from afterword.store.store import Store
 
 TENANTS_QUEUES = "queues"
 
-_PLANNED_AT_ONCE = 100
+# Each kind has its own line, so that no summary waits behind a mailing.
+_TO_PLAN = " UNION ALL ".join(
+    "SELECT * FROM (SELECT id, user_key, unended_in, tenant, notice_at FROM afterword_run "
+    f"WHERE via = '{via}' AND notice_at IS NOT NULL ORDER BY notice_at LIMIT {most}) AS line{via}"
+    for via, most in (("", 100), ("schedule", 25), ("notice", 25))
+)
 _DIGEST_LIMIT = 500
 # It steps from one name to the next, so it costs no more for a long queue.
 _QUEUES = """
@@ -74,16 +79,13 @@ async def plan(store: Store, routes_of: Callable[[str | None], Awaitable[Sequenc
         )
 
     grace, now = store.config.notify_grace, store.now()
-    found = await store.database.fetch(
-        "SELECT id, user_key, unended_in, tenant, notice_at FROM afterword_run WHERE notice_at IS NOT NULL "
-        f"ORDER BY notice_at LIMIT {_PLANNED_AT_ONCE}"
-    )
+    found = await store.database.fetch(_TO_PLAN)
     due = [row[:4] for row in found if row[4] + grace <= now]
     routes = {tenant: await routes_of(tenant) for tenant in {row[3] for row in due}}
     await each(*(plan_one(*row) for row in due))
     if any(route.tenant for some in routes.values() for route in some):
         store.hints.send(TENANTS_QUEUES)
-    return found[0][4] + grace if found else None
+    return min(row[4] for row in found) + grace if found else None
 
 
 async def pending_queues(store: Store) -> list[str]:

@@ -51,6 +51,7 @@ class Subscription(BaseModel):
 
     endpoint: Annotated[str, Field(max_length=2048)]
     keys: Keys
+    expiration_time: float | None = Field(None, alias="expirationTime", exclude=True)
 
     @field_validator("endpoint")
     @classmethod
