@@ -176,15 +176,16 @@ async def where_log_stands(store: Store, user: str, session: str) -> Head | None
     return None
 
 
-async def read_history(store: Store, user: str, run: str, limit: int | None) -> list[RunObject]:
-    """The run's ancestors as its author sees them, oldest first: all of them, or the nearest `limit`."""
+async def read_history(store: Store, user: str, session: str, run: str, limit: int | None) -> list[RunObject]:
+    """The run's ancestors as that user sees them, oldest first: all of them, or the nearest `limit`."""
     found = await store.database.fetch(
         """WITH RECURSIVE branch AS (
-            SELECT id, parent, bytes, 0 AS depth FROM afterword_run WHERE id = $1 AND conversation IS NOT NULL
+            SELECT id, parent, bytes, 0 AS depth FROM afterword_run WHERE id = $1 AND conversation = $3
             UNION ALL SELECT r.id, r.parent, r.bytes, depth + 1 FROM branch JOIN afterword_run r ON r.id = branch.parent
             WHERE depth < $2
         ) SELECT id, bytes FROM branch ORDER BY depth DESC""",
         *(storable(run), 2**31 - 1 if limit is None else min(limit, 2**31 - 1)),
+        await find_conversation(store, user, session),
     )
     if not found:
         raise no_such_run()

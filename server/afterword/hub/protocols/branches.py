@@ -6,10 +6,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from afterword.core.rules.change import no_such_run
 from afterword.core.runs.run import RunObject
 from afterword.hub.protocols.messages import Message
-from afterword.store.reading import read_history, read_run, read_snapshot
+from afterword.store.reading import read_history, read_snapshot
 from afterword.store.store import Store
 
 
@@ -38,9 +37,7 @@ class Branches:
         tip = [] if page.before else await self._newest_run()
         if not (after := tip[0]["id"] if tip else page.before):
             return [], False
-        if page.before and (await read_run(self._store, after, self._user))["session"] != self._session:
-            raise no_such_run()
-        runs = await read_history(self._store, self._user, after, page.limit + 1) + tip
+        runs = await read_history(self._store, self._user, self._session, after, page.limit + 1) + tip
         return runs[-page.limit :], len(runs) > page.limit
 
     async def answer_to(

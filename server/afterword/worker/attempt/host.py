@@ -82,7 +82,7 @@ class Host(Confirmer):
 
     async def history(self, limit: int | None) -> list[RunObject]:
         it = self._start
-        return await patiently(partial(read_history, self._store, it.user, it.run, limit))
+        return await patiently(partial(read_history, self._store, it.user, it.session, it.run, limit))
 
     async def save(self, name: str, json: bytes, covers: list[str]) -> None:
         await self._fenced(partial(journal.save_state, *self._held, name, json, covers))
