@@ -7,8 +7,8 @@ from importlib import import_module
 import pytest
 
 PUBLIC = {
-    "afterword": "AfterwordError AlreadyCalled AnswerTimeout App Budget ConnectionFailed EndedRun Failure "
-    "File InvalidArguments Job Publisher Refused Relayed Run RunObject StreamError Tool "
+    "afterword": "AfterwordError AlreadyCalled AnswerTimeout App BrowserTool Budget ConnectionFailed EndedRun "
+    "Failure File InvalidArguments Job Publisher Refused Relayed Run RunObject StreamError Tool "
     "ToolCall ToolResult UpstreamError current_call http_client ",
     "afterword.client": "Client Refused Session connect",
     "afterword.testing": "run_agent",

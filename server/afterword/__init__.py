@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from afterword.worker.streams.relay import Relayed
     from afterword.worker.streams.said import StreamError
     from afterword.worker.tools.block import AlreadyCalled
+    from afterword.worker.tools.browser import BrowserTool
     from afterword.worker.tools.call import ToolCall, current_call
     from afterword.worker.tools.tool import Tool
 
@@ -28,6 +29,7 @@ __all__ = [
     "AlreadyCalled",
     "AnswerTimeout",
     "App",
+    "BrowserTool",
     "Budget",
     "ConnectionFailed",
     "EndedRun",
@@ -55,6 +57,7 @@ _HOMES = {
     "AlreadyCalled": "worker.tools.block",
     "AnswerTimeout": "worker.run",
     "App": "worker.app",
+    "BrowserTool": "worker.tools.browser",
     "Budget": "core.runs.agent",
     "ConnectionFailed": "core.tool",
     "EndedRun": "worker.agents",

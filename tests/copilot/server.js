@@ -1,4 +1,4 @@
-// A CopilotKit app's own server: its page, and a runtime whose agents are a hub's.
+// A CopilotKit app's own server: the pages, and a runtime whose agents are a hub's.
 import { createServer } from "node:http";
 import { HttpAgent } from "@ag-ui/client";
 import { CopilotRuntime } from "@copilotkit/runtime/v2";
@@ -11,9 +11,10 @@ const agents = Object.fromEntries(
 );
 const runtime = createCopilotNodeListener({ runtime: new CopilotRuntime({ agents }), basePath: "/api" });
 
-// The page never loads the highlighter, the diagrams or the inspector, which would be most of the bundle.
+// No page loads the highlighter, the diagrams or the inspector, which would be most of the bundle.
 const { outputFiles } = await build({
-  entryPoints: ["page.jsx"],
+  entryPoints: ["copilot.jsx", "assistant.jsx"],
+  outdir: "/",
   bundle: true,
   write: false,
   format: "esm",
@@ -25,9 +26,9 @@ const { outputFiles } = await build({
 
 createServer((request, response) => {
   if (request.url.startsWith("/api")) return runtime(request, response);
-  const isScript = request.url === "/page.js";
-  response.setHeader("Content-Type", isScript ? "text/javascript" : "text/html; charset=utf-8");
-  response.end(
-    isScript ? outputFiles[0].contents : '<main></main><script type="module" src="/page.js"></script>',
-  );
+  const [path] = request.url.split("?");
+  const script = outputFiles.find((file) => file.path === path);
+  const name = path === "/assistant" ? "assistant" : "copilot";
+  response.setHeader("Content-Type", script ? "text/javascript" : "text/html; charset=utf-8");
+  response.end(script?.contents ?? `<main></main><script type="module" src="/${name}.js"></script>`);
 }).listen(Number(port), "127.0.0.1", () => console.log("the app is ready"));

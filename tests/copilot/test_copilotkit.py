@@ -1,4 +1,4 @@
-"""CopilotKit's published chat and runtime in Chromium, with a Python agent and with LangGraph behind its adapter."""
+"""CopilotKit and assistant-ui in Chromium, with a Python agent and with LangGraph behind its adapter."""
 
 import asyncio
 import json
@@ -30,7 +30,7 @@ def model():
 @pytest.fixture(scope="module")
 def deployment(redis, folder, model):
     graph_port, app_port = free_port(), free_port()
-    with Stack(redis, folder) as stack:
+    with Stack(redis, folder, allowed_origins="*") as stack:
         stack.the_hub, stack.app = stack.hub(wait=False), f"http://127.0.0.1:{app_port}"
         stack.worker(
             "tests.copilot.app:app", wait=False, env={"TEST_GRAPH": f"http://127.0.0.1:{graph_port}/"}
@@ -59,10 +59,9 @@ async def open_app(chromium, deployment, user):
     page, errors = await chromium.new_page(), []
     page.on("pageerror", lambda error: errors.append(error))
 
-    async def open_app(agent):
-        await page.goto(
-            f"{deployment.app}/?{urlencode({'agentId': agent, 'threadId': user, 'token': token(user)})}"
-        )
+    async def open_app(agent, app="copilot"):
+        query = {"hub": deployment.the_hub.url, "agentId": agent, "threadId": user, "token": token(user)}
+        await page.goto(f"{deployment.app}/{app}?{urlencode(query)}")
         return page
 
     yield open_app
@@ -141,6 +140,22 @@ async def test_langgraph_gets_the_pages_tools_context_and_state(open_app, deploy
         "Bergen",
         False,
     )
+
+
+async def test_assistant_ui_makes_calls_and_shows_each_word_once(open_app, deployment, model, user):
+    oslo, bergen = ([("zoom", json.dumps({"city": city}))] for city in ("Oslo", "Bergen"))
+    model.will_say(Turn("First.", oslo), Turn("Second.", bergen), Turn("Two stops."), Turn("Welcome."))
+    page = await open_app("graph", "assistant")
+    for question, answer in (("Plan a trip", "Two stops."), ("Thanks", "Welcome.")):
+        await page.get_by_role("textbox").fill(question)
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_text(answer)).to_be_visible()
+        await expect(page.get_by_text("●")).to_have_count(0)  # its sign of an answer under way
+    assert (
+        await page.locator("main").inner_text()
+    ).split() == "Plan a trip First. Second. Two stops. Thanks Welcome.".split()
+    assert await page.evaluate("calls") == ["Oslo", "Bergen"]
+    assert [it["input"] for it in await runs_of(deployment, user)] == ["Plan a trip", "Thanks"]
 
 
 async def test_one_tab_gets_each_call_and_another_takes_over_if_it_leaves(deployment, user):

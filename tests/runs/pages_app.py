@@ -5,7 +5,7 @@ app = App()
 
 @app.agent(durable=True)
 async def caller(run):
-    result = await run.browser_tool("zoom", {"level": 3}, timeout=run.input or 60)
+    result = await run.browser_tool("zoom", {"level": 3}, timeout=float(run.input or 60))
     run.data("got", [result.state, result.value, run.ui_state, [it.name for it in run.browser_tools]])
     yield "Done."
 

@@ -1,6 +1,7 @@
 """Browser tools, signals and sleep between a real worker and real clients."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -103,3 +104,20 @@ async def test_a_long_sleep_ends_an_ag_ui_response(hub, user):
     assert '"RUN_FINISHED"' in response.text
     thread = (await hub.http("GET", "/ag-ui/sleeper-True/s/messages", user)).json
     assert (await hub.run(user, thread["unended"]))["wakes_at"]
+
+
+@pytest.mark.parametrize("content", ["[" * 150 + "]" * 150, "x" * 2**23], ids=["deep", "large"])
+async def test_an_ag_ui_result_beyond_the_limits_fails_its_call_and_the_run_goes_on(hub, user, content):
+    asked = {"id": "m", "role": "user", "content": "30"}
+    body = {"threadId": "s", "runId": "1", "messages": [asked], "tools": [{"name": "zoom"}]}
+    handed = await hub.http("POST", "/ag-ui/caller", user, body)
+    call = re.search(r'"toolCallId":"(.+?)"', handed.text)[1]
+    result = {"id": "t", "role": "tool", "toolCallId": call, "content": content}
+    rest = await hub.http("POST", "/ag-ui/caller", user, body | {"runId": "2", "messages": [asked, result]})
+    assert '["tool_failed",null' in rest.text and "Done." in rest.text
+
+
+@pytest.mark.parametrize("field", [{"tools": [{}]}, {"tools": [{"name": "t"}] * 129}, {"context": ["x"]}])
+async def test_an_ag_ui_page_that_describes_itself_badly_is_refused(hub, user, field):
+    body = {"threadId": "s", "runId": "1", "messages": [{"role": "user", "content": "30"}], **field}
+    assert (await hub.http("POST", "/ag-ui/caller", user, body)).status == 400

@@ -94,4 +94,12 @@ async def test_the_apps_lifespan_and_hooks_and_the_sessions_memory():
     first = await run_agent(counter, "one", state=state, user="ann")
     second = await run_agent(counter, "two", state=state, history=[first], resources="fake", context=1)
     assert (first["text"], second["text"], state) == ("real [] None", "fake ['one'] 1", {"count": 2})
-    assert ended[0] == {**first, "user": "ann", "context": None, "claims": {}}
+    assert ended[0] == {**first, "user": "ann", "tenant": None, "context": None, "claims": {}}
+
+
+async def test_a_run_can_be_a_tenants_and_come_from_elsewhere():
+    async def who(run):
+        return f"{run.user} of {run.tenant}, via {run.via}"
+
+    run = await run_agent(who, user="ann", tenant="acme", via="slack")
+    assert run["text"] == "ann of acme, via slack"

@@ -7,9 +7,10 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from afterword.core.accounts import account
 from afterword.core.config import Config
 from afterword.core.runs.agent import Budget
-from afterword.core.runs.run import RunObject
+from afterword.core.runs.run import RunObject, Via
 from afterword.core.runs.submission import Submission
 from afterword.core.wire.requests import FromPage, validate
 from afterword.core.wire.values import jsonable
@@ -53,6 +54,8 @@ async def run_agent(
     files: Mapping[str, bytes] | None = None,
     attached: MutableMapping[str, bytes] | None = None,
     user: str = "user",
+    tenant: str | None = None,
+    via: Via | None = None,
     session: str = "session",
     claims: Mapping[str, Any] | None = None,
     context: Any = None,
@@ -86,6 +89,7 @@ async def run_agent(
     person = Person(answers, browser_tools or {})
     page = {"ui_state": ui_state, "ui_context": ui_context and list(ui_context)}
     given["page"] = validate(FromPage, jsonable(page) | {"browser_tools": person.declared_tools}).page
+    user, given["via"] = account(user, tenant), via
     submission = Submission(
         user=user, session=session, agent=spec.name, locale=locale, messages=jsonable(list(messages)), **given
     )

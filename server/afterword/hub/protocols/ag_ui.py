@@ -45,7 +45,7 @@ class RunAgentInput(ChatBody):
 
     @property
     def page(self) -> dict[str, Any]:
-        tools = self.tools and [it.model_dump(exclude_none=True) for it in self.tools]
+        tools = None if self.tools is None else [it.model_dump(exclude_none=True) for it in self.tools]
         fields = {"browser_tools": tools, "ui_state": self.state, "ui_context": self.context}
         return validate(FromPage, fields).page
 

@@ -106,7 +106,7 @@ class Events:
         result = call["output"]
         if result is None:
             result = {"state": call["state"], "stale": call["stale"], "partial": call["partial"]}
-        message = f"{self._run}:result:{call['call']}"
+        message = result_id(self._run, call["call"])
         content = result if isinstance(result, str) else _json(result)
         self._emit_call("TOOL_CALL_RESULT", call["call"], messageId=message, role="tool", content=content)
 
@@ -226,6 +226,10 @@ class Events:
 
     def _call_id(self, call: str) -> str:
         return f"{self._run}:call:{call}"
+
+
+def result_id(run: str, call: str) -> str:
+    return f"{run}:result:{call}"
 
 
 def calls_in(message: Message) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from afterword.core.errors import Refused
 from afterword.core.runs.parts import QuestionPart
 from afterword.core.runs.run import RunObject
 from afterword.core.wire.codec import parse_object
-from afterword.hub.protocols.ag_ui_events import calls_in
+from afterword.hub.protocols.ag_ui_events import calls_in, result_id
 from afterword.hub.protocols.chats import Chat, Place
 from afterword.hub.protocols.messages import Message
 from afterword.hub.protocols.questions import browser_question
@@ -54,7 +54,7 @@ async def _last_call(
     """Only one is open at a time, and nothing is sent after it."""
     results = {call: message for message in answer if message.role == "tool" for call in calls_in(message)}
     made = [call for message in answer if message.role == "assistant" for call in calls_in(message)]
-    own = [call for call, message in results.items() if not (message.id or "").startswith(f"{call[0]}:")]
+    own = [call for call, message in results.items() if message.id != result_id(*call)]
     candidates = (
         own if needs_result else [it for it in made[-1:] if tools and (it in own or it not in results)]
     )

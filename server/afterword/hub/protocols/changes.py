@@ -18,8 +18,20 @@ INTERRUPTIONS: dict[Interruption, str] = {
     "reconnect": "The connection was ended while the answer goes on. Resume to read the rest.",
     "gone": "This answer has expired or was erased.",
 }
-_STATUS = ("id", "state", "cause", "message", "detached", "partial", "question")
-_STATUS += ("agent", "parent", "author", "canceled_by", "wakes_at")
+_STATUS = (
+    "id",
+    "state",
+    "cause",
+    "message",
+    "detached",
+    "partial",
+    "question",
+    "agent",
+    "parent",
+    "author",
+    "canceled_by",
+    "wakes_at",
+)
 _WORDS: tuple[Words, ...] = ("text", "reasoning")
 _DELTA_CHARS = 64 * 1024
 _UNFOLDED_EVENTS = 500
