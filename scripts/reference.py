@@ -19,7 +19,7 @@ commands, and [browser](browser.md) the JavaScript client.
 This page is made from the code, by `python scripts/reference.py > docs/reference.md`."""
 SECTIONS = {
     "Agents": ("afterword", "agents.md", "App Budget Run File Relayed http_client"),
-    "Tools": ("afterword", "tools.md", "Tool ToolResult current_call ToolCall"),
+    "Tools": ("afterword", "tools.md", "Tool ToolResult current_call ToolCall BrowserTool"),
     "Outside jobs": ("afterword", "jobs.md", "Publisher Job"),
     "The run object": ("afterword", "protocol.md", "RunObject EndedRun"),
     "Exceptions": (

@@ -3,6 +3,7 @@ import re
 from afterword.core.config import Config
 from afterword.testing import run_agent
 from examples.bot import parrot
+from scripts import settings
 from tests.harness.processes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,11 +30,13 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
-def test_every_setting_is_documented():
-    text = "".join(page.read_text() for page in PAGES)
-    assert [
-        name for name in Config.model_fields if not re.search(rf"`(AFTERWORD_)?{name.upper()}", text)
-    ] == []
+def test_the_table_of_settings_is_true_to_the_code():
+    assert settings.PAGE.read_text() == settings.page(), "run `python scripts/settings.py`"
+
+
+def test_every_setting_has_a_description():
+    described = [name for model in settings.GROUPS.values() for name, _ in settings.described(model)]
+    assert sorted(described) == sorted(Config.model_fields)
 
 
 def test_every_guarantee_names_a_test_that_exists():

@@ -18,31 +18,55 @@ _BESIDE_THE_TOKEN = 24
 
 class NotifyConfig(BaseModel):
     channels: dict[str, SecretStr] = {}
+    """A [channel](notifications.md), as an Apprise URL."""
     channel_delays: dict[ChannelName, SecondsOrZero] = {}
+    """How long that channel waits beyond `NOTIFY_GRACE`."""
     session_url: str | None = None
+    """The link to a conversation, with `{session}` and `{run}`. Unset, the chat page."""
     product_name: str = "Afterword"
+    """Your product's name, in messages and on the pages that they link to."""
     notify_grace: SecondsOrZero = 10
+    """How long a result or a question may stay unseen before it is sent."""
     notify_milestone_interval: SecondsOrZero = 60
+    """The least time between two milestone messages of a run."""
     notify_timeout: Seconds = 15
+    """How long to wait for a service or a webhook to reply."""
     notify_retry_after: Seconds = 2
+    """The longest first pause before a retry."""
     notify_give_up_after: Seconds = 86400
+    """How long a delivery may fail, or wait for a notifier, before it is `failed`."""
     notify_concurrency: PositiveInt = 8
+    """Sends at once, for each channel in each notifier."""
 
     push_key: SecretStr | None = None
+    """Turns on [Web Push](push.md), unless you have a channel named `push`."""
     push_hosts: tuple[str, ...] = VENDOR_HOSTS
+    """The only push services that are called, with commas. An entry with no scheme or port means HTTPS on 443."""
     push_contact: Annotated[str, Field(pattern=r"^(mailto:\S+@|https://)\S+$")] | None = None
+    """A `mailto:` or `https:` address at which push services can reach you. Unset, the host of an HTTPS
+    `PUBLIC_URL`."""
 
     webhook_url: SecretStr | None = None
+    """Where [webhooks](webhooks.md) go."""
     webhook_secret: SecretStr | None = None
+    """Signs them."""
 
     allow_replies: bool = False
+    """Takes replies from Slack and by email even with `SUBMIT=backend`."""
     reply_address: str | None = None
+    """Turns on [replies by email](email.md)."""
     inbound_secret: SecretStr | None = None
+    """What your mail provider sends to `POST /v1/email`."""
     slack_signing_secret: SecretStr | None = None
+    """Lets [Slack](slack.md) call the hubs."""
     slack_app_token: SecretStr | None = None
+    """Lets notifiers connect to Slack, in Socket Mode."""
     slack_agent: str | None = None
+    """Who answers a new Slack conversation, or a reply to a job. Unset, the only agent."""
     slack_users: Literal["contacts", "workspace"] = "contacts"
+    """With `workspace`, every full member [may talk to the agent](slack.md#who-may-talk-to-it)."""
     slack_api_url: Annotated[str, Field(pattern=r"^https?://[^\s{}]+$")] | None = None
+    """Another address for Slack's Web API, such as `https://slack-gov.com/api/`."""
 
     @property
     def hears_slack(self) -> bool:
