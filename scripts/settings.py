@@ -51,7 +51,7 @@ def _shown(name: str, default: object) -> str:
         case bool():
             return str(default).lower()
         case int() if name.endswith("_bytes"):
-            return f"{default / MIB:g} MiB"
+            return f"{default // MIB} MiB" if default >= MIB else f"{default // 1024} KiB"
         case int() | float():
             return str(default)
         case str():
