@@ -75,7 +75,9 @@ async def test_the_target_never_changes_under_typed_text(chat, hub, user, board)
     await expect(page.locator(".text")).to_have_text(["…", "Ann", "Also, what is the VAT rate?"])
 
 
-async def test_a_correction_shows_once_reaches_an_earlier_run_and_is_asked_again(chat, hub, user, board):
+async def test_a_correction_reaches_an_earlier_run_and_shows_once_when_it_is_forwarded(
+    chat, hub, user, board
+):
     run = await hub.submit(user, "listener", "wait")
     await hub.http("POST", f"/v1/runs/{run}/detach", user)
     await hub.ended(user, await hub.submit(user, "echo", "later"))

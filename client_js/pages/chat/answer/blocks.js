@@ -1,6 +1,7 @@
 /** @import {Call, FileEntry, Part, Run} from "../../../src/index.js" */
 /** @import {Action} from "./context.js" */
 import { ownParts } from "../../../src/branches.js";
+import { isOwn } from "../runs.js";
 
 /** @typedef {Extract<Part, {type: "question"}>} QuestionPart */
 /** @typedef {Extract<Part, {type: "source"}>} SourcePart */
@@ -25,6 +26,7 @@ export function blocksOf(run, actions) {
   /** @type {Block[]} */
   const blocks = [];
   const calls = new Map(run.tools.map((call) => [call.call, call]));
+  const colleague = isOwn(run) ? null : run.author;
   for (const part of ownParts(run)) {
     if (part.type === "question" && part.browser) continue;
     const last = blocks.at(-1);
@@ -35,7 +37,7 @@ export function blocksOf(run, actions) {
       blocks.push({
         kind: "message",
         input: part.input,
-        author: part.author ?? run.author,
+        author: part.author ?? colleague,
         isPending: false,
       });
     else if (part.type === "data" && part.name === "chart") blocks.push({ kind: "chart" });
