@@ -151,9 +151,8 @@ async def test_assistant_ui_makes_calls_and_shows_each_word_once(open_app, deplo
         await page.keyboard.press("Enter")
         await expect(page.get_by_text(answer)).to_be_visible()
         await expect(page.get_by_text("●")).to_have_count(0)  # its sign of an answer under way
-    assert (
-        await page.locator("main").inner_text()
-    ).split() == "Plan a trip First. Second. Two stops. Thanks Welcome.".split()
+    said = " ".join((await page.locator("main").inner_text()).split())
+    assert said == "Plan a trip First. Second. Two stops. Thanks Welcome."
     assert await page.evaluate("calls") == ["Oslo", "Bergen"]
     assert [it["input"] for it in await runs_of(deployment, user)] == ["Plan a trip", "Thanks"]
 
