@@ -8,9 +8,8 @@ async def test_a_request_that_meets_a_goodbye_is_left_for_the_next_hub(clocked, 
     async def leave(connection, frame):
         connection._close(Close.RECONNECT)
 
-    monkeypatch.setitem(
-        socket._OPS, "ping", leave
-    )  # so that the goodbye falls between two frames of one read
+    # So that the goodbye falls between two frames of one read.
+    monkeypatch.setattr(socket._Connection, "ping", leave)
     async with clocked.client(user) as client:
         await client.socket.send(json.dumps({"id": "first", "op": "ping"}))
         await client.socket.send(json.dumps({"id": "second", "op": "subscribe", "session": "s"}))

@@ -6,6 +6,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
+from afterword.hub.auth import Caller
 from afterword.hub.protocols import file_links
 from tests.interop.clients import AI_SDK, history, notes
 
@@ -192,7 +193,7 @@ async def test_a_link_opens_one_file_of_one_user_for_a_time(
     assert (await download(link.update_query(until=2**70)))[0] == 400
     with monkeypatch.context() as patch:
         patch.setattr(file_links, "_LIFE", -7200)
-        old = file_links.link_to(file["file"], user, hub.url, deployment.config())
+        old = file_links.link_to(file["file"], Caller(user), hub.url, deployment.config())
     assert (await download(old))[0] == 403
 
     theirs = {"id": "s", "message": {"role": "user", "parts": [{"type": "file", "url": file["url"]}]}}

@@ -3,7 +3,7 @@
 import pytest
 
 from afterword.core.accounts import account
-from afterword.store import notices
+from afterword.store import notices, tenants
 from afterword.store.opening import open_store
 from tests.harness.processes import until
 
@@ -67,3 +67,13 @@ async def test_a_tenants_notice_goes_on_in_another_process_and_reaches_only_its_
 )
 async def test_a_bad_notice_is_refused(hub, user, fields):
     assert (await send(hub, **{"users": [user], **fields})).code == "bad_request"
+
+
+async def test_a_mailing_does_not_bring_back_an_erased_tenant(stack):
+    async with open_store(stack.config()) as store:
+        await notices.send_notice(store, "acme", [f"u{n}" for n in range(200)], "Welcome", "", None, None)
+        await notices.hand_out(store)
+        await tenants.erase_tenant(store, "acme")
+        while any([await notices.hand_out(store), await tenants.finish_erasures(store)]):
+            pass
+    assert stack.sql("SELECT name FROM afterword_user WHERE name IS NOT NULL") == []

@@ -6,9 +6,18 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from afterword.core.rules import schedules
+from afterword.core.accounts import account
+from afterword.core.rules import accepting, schedules
 from afterword.core.rules.records import Schedule
+from afterword.core.runs.agent import AgentSpec, Budget
+from afterword.core.runs.submission import Submission
+from afterword.core.wire.requests import ScheduleBody
+from afterword.store import backlog
+from afterword.store.clock import fire_timers
+from afterword.store.opening import open_store
 from afterword.store.schedules import Ticks
+from afterword.store.schedules import put as put_schedule
+from afterword.store.settings import register
 from tests.harness.clocked import set_time
 from tests.harness.processes import until
 from tests.rules.driver import Driver
@@ -177,3 +186,44 @@ async def test_a_crowd_of_ticks_all_start_and_let_a_person_who_types_go_first(st
             stack.sql("SELECT state, count(*) FROM afterword_report GROUP BY state") == [("completed", 92)]
         )
     )
+
+
+async def test_ticks_of_many_tenants_under_one_name_neither_flood_the_queue_nor_starve(stack, monkeypatch):
+    monkeypatch.setattr(backlog, "_PAGE", 10)
+    monkeypatch.setattr(backlog, "_NEWEST", 1)
+    async with open_store(stack.config()) as store:
+        await register(store, [AgentSpec(name="a", budget=Budget(deadline=5))], {})
+        users = [account(f"u{n}", "big") for n in range(60)] + [account("u", f"t{n}") for n in range(30)]
+        wish = ScheduleBody(agent="a", cron="0 9 * * *")
+        [made, *_] = await asyncio.gather(
+            *(put_schedule(store, it, "daily", wish, sets_context=False) for it in users)
+        )
+        set_time(store, made["next_at"])
+        ticks = Ticks(store)
+        for _ in range(3):
+            await ticks.fire()
+        queued = dict(stack.sql("SELECT tenant, count(*) FROM afterword_report GROUP BY tenant"))
+        assert (sum(queued.values()), max(queued.values())) == (20, 1)
+        set_time(store, made["next_at"] + 600)
+        await fire_timers(store)
+        assert stack.sql("SELECT DISTINCT state FROM afterword_report") == [("queued",)]
+
+
+async def test_a_tick_cannot_run_itself_in_a_loop_or_undo_a_pause(clocked, user):
+    store = clocked.store
+    soon = ScheduleBody(agent="play", at=datetime.fromtimestamp(store.now() + 1, ZoneInfo("UTC")).isoformat())
+    assert (await put_schedule(store, user, "n", soon, sets_context=True, by_tick=True))[
+        "next_at"
+    ] == store.now() + 60
+    await clocked.http("PUT", "/v1/schedules/n", user, {"paused": True})
+    assert (await put_schedule(store, user, "n", soon, sets_context=True, by_tick=True))["paused"]
+
+
+def test_a_tick_interrupts_no_answer():
+    chat, spec = Driver(), AgentSpec(name="a", if_busy="interrupt")
+    live = chat.start(if_busy="interrupt")
+    with chat.change() as change:
+        tick = accepting.submit(
+            change, "r_t", Submission(user="ada", session="s", agent="a", via="schedule"), spec, {}
+        )
+    assert (live.outcome, tick.place) == (None, "line")

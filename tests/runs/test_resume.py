@@ -88,6 +88,7 @@ async def test_each_kind_of_cursor_gets_the_missed_events_or_a_snapshot(stack, u
     stack.ready()
     run = await hub.ended(user, await hub.submit(user, "echo", "Kept."))
     snapshot = (await hub.http("GET", "/v1/sessions/s", user)).json
+    assert snapshot.pop("title") == "Kept."
     epoch, last = snapshot["epoch"], snapshot["seq"]
 
     async def owed(epoch, after):

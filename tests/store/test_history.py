@@ -126,7 +126,7 @@ async def test_an_import_keeps_dates_is_silent_and_can_be_repeated(live, user):
         ("2", "completed", True, 1_614_834_368, 1_614_834_368),
     ]
     listed = (await live.get(user, "/v1/sessions"))["sessions"]
-    assert listed == [{"session": "s", "title": "first", "updated_at": 1_614_834_368}]
+    assert listed == [{"session": "s", "title": "first", "updated_at": 1_614_834_368, "role": "owner"}]
     assert (await live.get(user, "/v1/inbox"))["items"] == []
     assert (await live.ask(user, "third", "recall"))["data"]["history"] == ["first", "second"]
 

@@ -35,13 +35,14 @@ async def test_a_hub_shrinks_and_deletes_what_is_old_enough(redis, folder, new_d
 async def test_a_conversation_is_in_use_until_its_last_run_ends(redis, folder, new_database, user):
     with deployment(redis, folder, database_url=new_database()) as stack:
         run = await stack.api.submit(user, "wait", "never")
-        async with open_store(stack.config()) as store:
-            await retention.delete_old_conversations(store, 0)
+        async with open_store(stack.config(delete_after=60)) as store:
+            set_time(store, store.now() + 61)
+            await retention.delete_old_conversations(store)
             await stack.put(user, f"/v1/runs/{run}/cancel", None, "POST")
             ended = await stack.api.ended(user, run)
             for age, is_kept in ((59.999, True), (60.002, False)):
                 set_time(store, ended["ended_at"] + age)
-                await retention.delete_old_conversations(store, 60)
+                await retention.delete_old_conversations(store)
                 assert bool((await stack.get(user, "/v1/sessions"))["sessions"]) == is_kept
 
 

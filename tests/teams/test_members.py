@@ -1,5 +1,6 @@
 """A conversation that colleagues share."""
 
+import asyncio
 import json
 import re
 from urllib.parse import quote
@@ -219,3 +220,60 @@ async def test_erasing_a_member_takes_their_words_out(team, hub, ann, bob, user)
     assert (kept["author"], kept["input"], kept["text"]) == (None, None, "Fine.")
     said = (await hub.ended(ann, await hub.submit(ann, "witness", "And now?")))["data"]["saw"]["said"]
     assert said.count("[The question was erased.]") == 2
+
+
+async def test_an_erasure_goes_on_past_runs_that_vanish_and_is_not_undone_by_a_return(
+    team, hub, ann, bob, user
+):
+    word = f"narwhal{user}"
+    for session in ("a", "b"):
+        await hub.submit(ann, "play", [], session=session)
+        await hub.http("PUT", member(bob, session), ann, {"role": "writer"})
+        past = [{"key": str(n), "agent": "play", "input": word, "created_at": 1.7e9} for n in range(50)]
+        await hub.http("POST", f"/v1/sessions/{session}/import", bob, {"runs": past}, backend=True)
+    erasing = asyncio.create_task(hub.http("DELETE", "/v1/user", bob, backend=True))
+    await until(
+        lambda: team.sql(f"SELECT count(*) FROM afterword_draft WHERE json LIKE '%{word}%'") < [(100,)]
+    )
+    await hub.http("DELETE", "/v1/sessions/a", ann)
+    assert (await erasing).status == 200
+    assert word not in team.dump()
+    await hub.submit(bob, "play", [], backend=True)
+    assert team.sql(f"SELECT count(*) FROM afterword_report WHERE user_id = '{name_of(bob)}'") == [(1,)]
+
+
+async def test_what_a_member_leaves_behind_is_in_nobodys_way(hub, ann, bob):
+    await share(hub, ann, bob)
+    asking = await hub.submit(bob, "play", [["ask", "Sure?", {}]], key="k")
+    wish = {"agent": "play", "session": "s", "cron": "0 9 * * *"}
+    await hub.http("PUT", "/v1/schedules/daily", bob, wish)
+    await hub.http("PUT", member(bob), ann, {"role": "reader"})
+    assert (await hub.ended(ann, asking))["state"] == "canceled"
+    assert (await hub.http("GET", "/v1/schedules", bob)).json["schedules"] == []
+    await hub.http("DELETE", member(bob), ann)
+    await hub.http("PUT", "/v1/schedules/daily", bob, wish)
+    assert (await hub.http("PUT", member(bob), ann, {"role": "writer"})).code == "conflict"
+    assert await hub.submit(bob, "play", [], key="k") != asking
+
+
+async def test_a_colleagues_watching_holds_back_no_milestone(team, hub, ann, bob, user):
+    await share(hub, ann, bob)
+    await hub.http("PUT", "/v1/contacts", ann, {"email": f"m{user}@example.com"}, backend=True)
+    await hub.http("PUT", "/v1/preferences", ann, {"milestones": True})
+    async with hub.client(bob) as client:
+        await client.subscribe()
+        await hub.submit(ann, "play", [["milestone", "Half way"], ["gate", "never"]])
+        await until(lambda: any("Half way" in it.text for it in team.mail.to(f"m{user}@example.com")))
+
+
+async def test_revoking_a_user_ends_their_file_links(hub, ann):
+    await hub.ended(ann, await hub.submit(ann, "play", [["attach", "a.txt", "x"]]))
+
+    async def link(**how):
+        messages = (await hub.http("GET", "/ai-sdk/play/s/messages", ann, **how)).text
+        return re.search(r'(/v1/files/\w+/link[^"]+)', messages)[1]
+
+    old = await link()
+    await hub.http("POST", "/v1/user/revoke", ann, backend=True)
+    links = old, await link(), await link(backend=True)
+    assert [(await hub.http("GET", it)).status for it in links] == [403, 200, 200]

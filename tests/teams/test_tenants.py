@@ -195,6 +195,7 @@ async def test_usage_outlives_conversations_and_users(hub, ann, bob, org):
 
 async def test_a_spent_quota_refuses_new_questions_and_lets_running_ones_finish(hub, folder, ann, bob, org):
     await hub.http("PUT", admin(org), body={"monthly_tokens": 100}, backend=True)
+    await hub.http("PUT", admin(org), body={"channels": {}}, backend=True)
     running = await hub.submit(bob, "play", [["gate", "go"], "Done."], key="k")
     await spend(hub, ann, 97)
     await spend(hub, ann, 5)
@@ -205,7 +206,9 @@ async def test_a_spent_quota_refuses_new_questions_and_lets_running_ones_finish(
     assert await hub.submit(bob, "play", [["gate", "go"], "Done."], key="k") == running
     Board(folder, name_of(bob)).open("go")
     assert (await hub.ended(bob, running))["text"] == "Done."
-    assert (await hub.http("PUT", admin(org), body={}, backend=True)).json["tokens_this_month"] == 106
+    assert (await hub.http("PUT", admin(org), body={"monthly_tokens": None}, backend=True)).json[
+        "tokens_this_month"
+    ] == 106
     await spend(hub, ann, 1)
 
 

@@ -36,7 +36,7 @@ class _Ranking:
         self._was_passed = chosen != first
         return chosen
 
-    def update(self, name: str, more_working: int, more_waiting: int) -> None:
+    def update(self, name: str, more_working: int, more_waiting: int, may_pass: bool) -> None:
         worked, waited = self._counts.pop(name, (0, 0))
         working, waiting = counts = worked + more_working, waited + more_waiting
         if waited and (more_working or not waiting):
@@ -47,7 +47,7 @@ class _Ranking:
             self._by_working[working][name] = None
         if working or waiting:
             self._counts[name] = counts
-        if counts == (0, 1) and not waited:
+        if counts == (0, 1) and not waited and may_pass:
             self._newcomers[name] = None
         else:
             self._newcomers.pop(name, None)
@@ -66,12 +66,12 @@ class FairQueue(Generic[Item]):
     def __len__(self) -> int:
         return self._length
 
-    def add(self, account: str, item: Item, *, first: bool = False) -> bool:
+    def add(self, account: str, item: Item, *, first: bool = False, may_pass: bool = True) -> bool:
         """False if it was waiting already."""
         if is_new := item not in (items := self._items[account]):
             items[item] = None
             items.move_to_end(item, last=not first)
-            self._update(account, 0, 1)
+            self._update(account, 0, 1, may_pass)
         return is_new
 
     def discard(self, account: str, item: Item) -> bool:
@@ -110,12 +110,12 @@ class FairQueue(Generic[Item]):
             del self._items[account]
         self._update(account, more_working, -1)
 
-    def _update(self, account: str, more_working: int, more_waiting: int) -> None:
+    def _update(self, account: str, more_working: int, more_waiting: int, may_pass: bool = False) -> None:
         self._length += more_waiting
         if working := self._working.pop(account, 0) + more_working:
             self._working[account] = working
-        self._users[share := share_of(account)].update(account, more_working, more_waiting)
-        self._tenants.update(share, more_working, more_waiting)
+        self._users[share := share_of(account)].update(account, more_working, more_waiting, may_pass)
+        self._tenants.update(share, more_working, more_waiting, may_pass)
         if not self._users[share]:
             del self._users[share]
 

@@ -143,6 +143,7 @@ CREATE INDEX afterword_run_live ON afterword_run (unended_since) WHERE unended_s
 CREATE INDEX afterword_run_queue ON afterword_run (agent, ready_at) WHERE ready_at IS NOT NULL;
 CREATE INDEX afterword_run_ticks ON afterword_run (agent, tenant) WHERE ready_at IS NOT NULL AND via = 'schedule';
 CREATE INDEX afterword_run_plain ON afterword_run (created_at) WHERE via = 'notice';
+CREATE INDEX afterword_run_plain_of_tenant ON afterword_run (tenant, created_at) WHERE via = 'notice';
 CREATE INDEX afterword_run_leased ON afterword_run (process) WHERE process IS NOT NULL;
 CREATE INDEX afterword_run_timers ON afterword_run (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX afterword_run_hooks ON afterword_run (agent, hook_at) WHERE hook_at IS NOT NULL;
@@ -239,6 +240,7 @@ CREATE INDEX afterword_schedule_target ON afterword_schedule (target) WHERE targ
 -- A notice, and some of those who have yet to get it.
 CREATE TABLE afterword_mailing (
     id text NOT NULL,
+    tenant text,
     turn bigint NOT NULL,
     json text NOT NULL,
     PRIMARY KEY (id)
@@ -315,7 +317,7 @@ CREATE INDEX afterword_slack_work_thread ON afterword_slack_work (thread) WHERE 
 CREATE INDEX afterword_slack_work_done ON afterword_slack_work (created_at) WHERE due_at IS NULL;
 
 CREATE VIEW afterword_report AS
-SELECT r.id, u.tenant, u.name AS user_id, c.session, r.agent, r.state, r.cause, r.created_at,
+SELECT r.id, r.tenant, u.name AS user_id, c.session, r.agent, r.state, r.cause, r.created_at,
     r.ended_at, r.input_tokens, r.output_tokens, r.rating
 FROM afterword_run r
 JOIN afterword_conversation c ON c.id = r.conversation

@@ -17,7 +17,7 @@ _SOURCES: dict[Work, tuple[str, str, str, str, str]] = {
     "start": ("afterword_run", "id", "via", "agent", "ready_at"),
     "hooks": ("afterword_run", "id", "via", "agent", "hook_at"),
     "deliveries": ("afterword_delivery", "run", "name", "queue", "due_at"),
-    "schedules": ("afterword_schedule", "digest", "'schedule'", "agent", "due_at"),
+    "schedules": ("afterword_schedule", "user_key || digest", "'schedule'", "agent", "due_at"),
 }
 
 
@@ -31,10 +31,13 @@ class Waiting(NamedTuple):
     """A delivery's, or a run's `via`."""
 
     @property
-    def account(self) -> str:
+    def is_bulk(self) -> bool:
         """Ticks and notices come by the thousand. They count as one user's, so whoever is typing goes first."""
-        is_bulk = self.name == "schedule" or self.run.startswith(notices.MARK)
-        return account("" if is_bulk else self.owner, self.tenant)
+        return self.name == "schedule" or self.run.startswith(notices.MARK)
+
+    @property
+    def account(self) -> str:
+        return account("" if self.is_bulk else self.owner, self.tenant)
 
 
 class Backlog:
@@ -52,7 +55,7 @@ class Backlog:
 
     def add(self, item: Waiting, *, first: bool = False) -> bool:
         self._met.add(item)
-        return self.queue.add(item.account, item, first=first)
+        return self.queue.add(item.account, item, first=first, may_pass=not item.is_bulk)
 
     async def search(self) -> None:
         """Reads the next page of a round through the queue, and goes on while that brings news. Then the newest."""

@@ -152,7 +152,7 @@ async def finish_erasure(store: Store, key: str) -> None:
     while await erase_some():  # nothing is added while the user is being erased
         pass
     if await store.change(key, is_erasing):
-        await each(withdraw_everywhere(store, key))
+        await withdraw_everywhere(store, key)
     await store.change(key, forget, timeout=_LONGEST)
     await _clear_away(store)
 

@@ -8,13 +8,20 @@ from afterword.core.accounts import name_of, tenant_of
 from afterword.core.errors import Refused
 from afterword.core.rules import members, stopping
 from afterword.core.rules.records import Conversation, Role, Run, conversation_id
+from afterword.core.wire.codec import short_digest
 from afterword.live.log import UNKNOWN_EPOCH
+from afterword.store.alarm import each
 from afterword.store.changes.rows import load_user
 from afterword.store.changes.scope import Scope
 from afterword.store.changes.transaction import Wants
 from afterword.store.recovery import collect_revoked
 from afterword.store.sessions import read_conversation
 from afterword.store.store import Store
+
+_RUNS_AT_ONCE = 20
+# Also by a schedule, which would otherwise write into someone else's conversation.
+_IS_TAKEN = """SELECT 1 FROM afterword_conversation WHERE id = $1 UNION ALL SELECT 1 FROM afterword_member WHERE id = $1
+UNION ALL SELECT 1 FROM afterword_schedule WHERE target = $1"""
 
 
 class Listed(TypedDict):
@@ -26,29 +33,29 @@ async def put(store: Store, owner: str, session: str, member: str, role: Role) -
     """`owner` and `member` are accounts."""
     key, own = store.user_key(member), store.conversation_id(member, session)
 
-    async def step(scope: Scope) -> None:
+    async def step(scope: Scope) -> Scope:
         conversation = _existing(scope)
         scope.require("owner")
         if tenant_of(member) != tenant_of(owner):
             raise Refused("forbidden", "A conversation can be shared only within its tenant.")
         if (user := scope.transaction.user(key)).erasing:
             raise Refused("unavailable", "This user is being erased. Try again in a moment.")
-        sql = "SELECT id FROM afterword_conversation WHERE id = $1 "
-        sql += "UNION SELECT conversation FROM afterword_member WHERE id = $1"
-        if any(id != conversation.id for (id,) in await scope.fetch(sql, own)):
+        if key not in conversation.members and key != conversation.user and await scope.fetch(_IS_TAKEN, own):
             raise Refused("conflict", "This user has another conversation of that name.")
         was_private = not conversation.members
         members.put(scope, key, {"user": member, "role": role})
         scope.enrol(member, user)
-        scope.relies_on = (
-            UNKNOWN_EPOCH if was_private else ""
-        )  # its log has personal events that aren't marked
+        if was_private:  # its log has personal events that aren't marked
+            scope.relies_on = UNKNOWN_EPOCH
+        if role == "reader":
+            await scope.remove_schedules([key])
         version = int(scope.now * 1000)
         scope.transaction.writes.put(
             "member", id=own, conversation=conversation.id, user_key=key, version=version
         )
+        return scope
 
-    await store.change_session(owner, session, step, locks=[key])
+    await collect_revoked(store, await store.change_session(owner, session, step, locks=[key]))
 
 
 async def remove(store: Store, user: str, session: str, member: str) -> None:
@@ -94,20 +101,25 @@ async def withdraw_everywhere(store: Store, key: str) -> None:
             key, partial(_remove, key), wants=Wants(conversations=[id]), session=session
         )
         await collect_revoked(store, scope)
-    for run, author in await store.database.fetch(
+    found = await store.database.fetch(
         "SELECT id, user_key FROM afterword_run WHERE user_key = $1 AND conversation IS NOT NULL "
         "UNION SELECT id, r.user_key FROM afterword_guest g JOIN afterword_run r ON r.id = g.run WHERE g.user_key = $1",
         key,
-    ):
+    )
+
+    async def withdraw(run: str, author: str) -> None:
         step = partial(_take_words_out, key)
         while stopped := await store.change_run(run, author, step, drafts=[run], locks=[key]):
             await collect_revoked(store, stopped, is_overdue=True)
+
+    for at in range(0, len(found), _RUNS_AT_ONCE):
+        await each(*(withdraw(*row) for row in found[at : at + _RUNS_AT_ONCE]))
 
 
 async def _remove(key: str, scope: Scope) -> Scope:
     conversation = scope.conversation
     if key in conversation.members:
-        sql = "SELECT id FROM afterword_run WHERE conversation = $1 AND user_key = $2 AND inbox_position IS NOT NULL"
+        sql = "SELECT id FROM afterword_run WHERE conversation = $1 AND user_key = $2"
         await scope.transaction.load(
             Wants(runs=[id for (id,) in await scope.fetch(sql, conversation.id, key)])
         )
@@ -134,7 +146,7 @@ async def _take_words_out(key: str, scope: Scope, run: Run) -> Scope | None:
     scope.keep_draft(run, draft)
     scope.relies_on, run.guests = UNKNOWN_EPOCH, [it for it in run.guests if it != key]
     if run.user == key:
-        run.bytes, run.feedback, run.key, run.digest, run.notices, run.reply_to = 0, None, None, None, {}, {}
+        run.feedback, run.notices, run.reply_to = None, {}, {}
         run.deliveries = {
             name: it
             for name, it in run.deliveries.items()
@@ -142,6 +154,9 @@ async def _take_words_out(key: str, scope: Scope, run: Run) -> Scope | None:
         }
         if run.keeps_items:
             scope.items[run.id, "request"] = await scope.billing_request(run)
+        # Or it would be theirs again if they came back.
+        nobody = transaction.user(run_user := short_digest([key, user.erased_at]).ljust(32, "0"))
+        run.user, run.slack_answerers, nobody.bytes = run_user, {}, nobody.bytes + run.bytes
     return None
 
 

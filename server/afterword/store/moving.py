@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from afterword.core.accounts import account, name_of
+from afterword.core.accounts import account, name_of, tenant_of
 from afterword.core.errors import Refused
 from afterword.core.rules.records import User, conversation_id
 from afterword.db.tables import TABLES
 from afterword.store.changes import rows
 from afterword.store.changes.scope import Scope
+from afterword.store.changes.transaction import Wants
 from afterword.store.store import Store
 
 _LONGEST = 120.0
@@ -27,6 +28,8 @@ async def move_user(store: Store, user: str, tenant: str | None) -> None:
         if old == new or source.name is None:
             return []
         await _check(scope, source, target)
+        if tenant and scope.transaction.tenants[tenant].erasing_since is not None:
+            raise Refused("conflict", "That tenant is being erased.")
         scope.enrol(moved, _merged(source, target))
         conversations = await _copy_conversations(scope, old, new, tenant)
         await _move_runs(scope, old, target, tenant, conversations)
@@ -48,7 +51,9 @@ async def move_user(store: Store, user: str, tenant: str | None) -> None:
         vars(source).update(vars(User(key=old, revoked_at=source.revoked_at, erased_at=source.erased_at)))
         return list(conversations)
 
-    for id in await store.change(old, step, locks=[new], timeout=_LONGEST):
+    for id in await store.change(
+        old, step, wants=Wants(tenants=[tenant] if tenant else []), locks=[new], timeout=_LONGEST
+    ):
         if store.logs:
             await store.logs.erase(id)
 
@@ -67,6 +72,14 @@ async def _check(scope: Scope, source: User, target: User) -> None:
             "conflict",
             "This user is in shared conversations, which can't span tenants. Remove the members, and add them again "
             "once all have moved.",
+        )
+    if tenant_of(source.name or "") and await scope.fetch(
+        "SELECT 1 FROM afterword_conversation c JOIN afterword_run r ON r.conversation = c.id WHERE c.user_key = $1 "
+        "AND (r.user_key <> $1 OR EXISTS (SELECT 1 FROM afterword_guest g WHERE g.run = r.id)) LIMIT 1",
+        source.key,
+    ):
+        raise Refused(
+            "conflict", "This user's conversations hold colleagues' words, which can't leave their tenant."
         )
     for (session,) in await scope.fetch(
         "SELECT session FROM afterword_conversation WHERE user_key = $1 INTERSECT SELECT session FROM ("

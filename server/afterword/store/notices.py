@@ -6,7 +6,7 @@ from functools import partial
 
 import orjson
 
-from afterword.core.accounts import account, name_of
+from afterword.core.accounts import account, name_of, tenant_of
 from afterword.core.errors import Refused
 from afterword.core.rules import inbox, notices
 from afterword.core.rules.records import Notice
@@ -43,7 +43,7 @@ async def send_notice(
     )
     for turn, some in enumerate(names):
         json = json_text({"notice": notice, "tenant": tenant, "users": some, "after": "", "at": now})
-        writes.put("mailing", id=secrets.token_hex(8), turn=turn, json=json)
+        writes.put("mailing", id=secrets.token_hex(8), tenant=tenant, turn=turn, json=json)
     await store.database.write(lambda connection: connection.apply(writes))
     store.hints.send(NOTICES)
     return id
@@ -108,12 +108,17 @@ async def delete_old(store: Store, whose: str, before: float, *tenant: str) -> N
 
 
 async def _give(store: Store, user: str, notice: Notice, sent_at: float) -> None:
-    copy = notices.id_of(notice["notice"], name_of(user))
+    copy, tenant = notices.id_of(notice["notice"], name_of(user)), tenant_of(user)
 
     def step(scope: Scope) -> None:
-        was_erased = scope.user.erasing or (scope.user.erased_at or 0) > sent_at + 1  # it is rounded up
+        is_going = tenant is not None and scope.transaction.tenants[tenant].erasing_since is not None
+        was_erased = (
+            is_going or scope.user.erasing or (scope.user.erased_at or 0) > sent_at + 1
+        )  # it is rounded up
         if copy not in scope.runs and not was_erased:
             scope.enrol(user)
             notices.add(scope, scope.user, notice)
 
-    await store.change(store.user_key(user), step, wants=Wants(runs=[copy]))
+    await store.change(
+        store.user_key(user), step, wants=Wants(runs=[copy], tenants=[tenant] if tenant else [])
+    )

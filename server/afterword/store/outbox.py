@@ -74,9 +74,15 @@ async def plan(store: Store, routes_of: Callable[[str | None], Awaitable[Sequenc
 
     async def plan_one(run: str, owner: str, unended_in: str | None, tenant: str | None) -> None:
         is_watched = bool(unended_in) and await _may_be_watched(store, unended_in or "")
-        await store.change_run(
-            run, owner, lambda scope, it: outbox.plan(scope, it, routes[tenant], is_watched=is_watched)
-        )
+        is_here = is_watched and await _may_be_watched(store, owner)
+
+        def step(scope: Scope, it: Run) -> None:
+            """Whoever watches a shared conversation may be a colleague."""
+            outbox.plan(
+                scope, it, routes[tenant], is_watched=is_here if scope.conversation.members else is_watched
+            )
+
+        await store.change_run(run, owner, step)
 
     grace, now = store.config.notify_grace, store.now()
     found = await store.database.fetch(_TO_PLAN)

@@ -43,7 +43,7 @@ async def delete_old_conversations(store: Store) -> float | None:
         )
     for limit in limits:
         await _delete_unused(store, *limit)
-    return store.now() + min(limit[1] for limit in limits) / 2 if limits else None
+    return store.now() + max(1, min(limit[1] for limit in limits) / 2) if limits else None
 
 
 async def _delete_unused(store: Store, whose: str, keep: float, *tenant: str) -> None:

@@ -1,6 +1,7 @@
 """A user's schedules, and their ticks. A tick's run and the schedule's next time are one change."""
 
 import secrets
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,9 +9,8 @@ from typing import Any
 import orjson
 from typing_extensions import TypedDict
 
-from afterword.core.accounts import tenant_of
+from afterword.core.accounts import account, tenant_of
 from afterword.core.errors import Refused
-from afterword.core.fair import share_of
 from afterword.core.rules import quota, schedules
 from afterword.core.rules.records import Schedule
 from afterword.core.runs.submission import Submission
@@ -23,11 +23,12 @@ from afterword.store.backlog import Backlog, Waiting
 from afterword.store.changes.rows import load_schedule, load_user
 from afterword.store.changes.scope import Scope
 from afterword.store.changes.transaction import LOOK_EVERY
+from afterword.store.concurrency import holdings
 from afterword.store.recovery import collect_revoked
 from afterword.store.settings import find_agent
 from afterword.store.store import Store
 
-# A run's deadline counts from its tick. So a tick waits while a tenant has this many ticks that no worker has taken.
+# A tick becomes a run only while its agent has fewer than this many that no worker has taken.
 _QUEUED_AT_ONCE = 20
 _FOR_WORKERS = 0.1
 _TRIES_AGAIN_AFTER = 60.0
@@ -53,8 +54,13 @@ class Listed(Shown):
     tenant: str | None
 
 
-async def put(store: Store, user: str, name: str, wish: ScheduleBody, *, sets_context: bool) -> Shown:
-    """Unless it `sets_context`, the one that it has stays for as long as it asks the same."""
+async def put(
+    store: Store, user: str, name: str, wish: ScheduleBody, *, sets_context: bool, by_tick: bool = False
+) -> Shown:
+    """Unless it `sets_context`, the one that it has stays for as long as it asks the same.
+
+    A tick that makes one can't run itself in a tight loop, undo a pause, or hide its failures.
+    """
     if wish.agent is None:
         raise Refused("bad_request", "agent: Field required")
     await find_agent(store, agent := wish.agent)
@@ -64,7 +70,11 @@ async def put(store: Store, user: str, name: str, wish: ScheduleBody, *, sets_co
         old, fields = await scope.schedule(scope.user.key, name), wish.model_dump(exclude={"at", "agent"})
         fields["timezone"] = wish.timezone or scope.user.preferences.get("timezone") or "UTC"
         new = Schedule(user=scope.user.key, tenant=tenant_of(user), name=name, agent=agent, **fields)
-        schedules.set_times(scope, new, wish.at)
+        if old and by_tick:
+            new.failures, new.paused, new.paused_because = old.failures, old.paused, old.paused_because
+        schedules.set_times(
+            scope, new, wish.at, scope.now + scope.config.min_schedule_interval if by_tick else 0
+        )
         if old:
             is_same = (old.agent, old.input, old.session) == (new.agent, new.input, new.session)
             new.last_run, new.context = (
@@ -158,20 +168,21 @@ class Ticks:
         return float(at) if at else None
 
     async def _fire_some(self, backlog: Backlog) -> bool:
+        """A tenant that is at its own limit has one tick queued, and takes none of the others' room."""
         found = await self._store.database.fetch(
             "SELECT tenant, count(*) FROM afterword_run WHERE agent = $1 AND ready_at IS NOT NULL AND via = 'schedule' "
             "GROUP BY tenant",
             backlog.name,
         )
-        queued = {Waiting("", "", 0, tenant, "schedule").account: count for tenant, count in found}
-        backlog.queue.set_working(queued)
-        full, taken = (
-            {share_of(it) for it, count in queued.items() if count >= _QUEUED_AT_ONCE},
-            list[Waiting](),
-        )
-        while len(taken) < _QUEUED_AT_ONCE and (item := backlog.queue.take_unless_of(full)):
+        held = await holdings(self._store) if any(tenant for tenant, _ in found) else []
+        working = Counter(it.tenant for it in held if it.is_working)
+        limited = {it.tenant for it in held if it.tenants_limit and working[it.tenant] >= it.tenants_limit}
+        backlog.queue.set_working({account("", tenant): count + working[tenant] for tenant, count in found})
+        full, taken = {account("", tenant) for tenant, _ in found if tenant in limited}, list[Waiting]()
+        room = _QUEUED_AT_ONCE - sum(count for tenant, count in found if tenant not in limited)
+        while len(taken) < room and (item := backlog.queue.take_unless_of(full)):
             taken.append(item)
-        await each(*(_tick(self._store, it.owner, it.run) for it in taken))
+        await each(*(_tick(self._store, it.owner, it.run.removeprefix(it.owner)) for it in taken))
         return bool(taken)
 
 
@@ -184,7 +195,7 @@ async def _tick(store: Store, key: str, digest: str) -> None:
         try:
             if schedule.cron is None or last is None or last.ended_at is not None:
                 run = await runs.accept(store, scope, store.run_id(new.user), new)
-                run.schedule, schedule.last_run = name, run.id
+                schedules.note_tick(schedule, run)
                 schedule.next_at = schedule.next_at if schedule.cron else None
         except Refused as refusal:
             if refusal.retry:
@@ -199,13 +210,13 @@ async def _tick(store: Store, key: str, digest: str) -> None:
         "WHERE s.user_key = $1 AND s.digest = $2 AND s.due_at <= $3",
         *(key, digest, store.now()),
     ):
-        it, account = load_schedule(json), load_user(user).name or ""
+        it, asker = load_schedule(json), load_user(user).name or ""
         name, session = it.name, it.session or f"schedule-{secrets.token_hex(8)}"
         asked = {"agent": it.agent, "input": it.input, "context": it.context, "locale": it.locale}
-        new = Submission(user=account, session=session, via="schedule", **asked)
+        new = Submission(user=asker, session=session, via="schedule", **asked)
         wants = replace(runs.wants_of(store, new), runs=[it.last_run] if it.last_run else [])
         await collect_revoked(
-            store, await store.change_session(account, session, partial(step, json, new), wants)
+            store, await store.change_session(asker, session, partial(step, json, new), wants)
         )
 
 

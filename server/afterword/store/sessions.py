@@ -23,9 +23,11 @@ from afterword.store.store import Store
 
 _MOST_WORDS = 16
 _CURSOR = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,20})?)_([0-9a-f]*)")
+_SHARED = "afterword_member m JOIN afterword_conversation c ON c.id = m.conversation WHERE m.user_key = $1"
+# The sum keeps PostgreSQL from walking everybody's conversations in the order of that index.
 _SOURCES = {
-    "own": "afterword_conversation c WHERE c.user_key = $1",
-    "shared": "afterword_member m JOIN afterword_conversation c ON c.id = m.conversation WHERE m.user_key = $1",
+    "own": ("afterword_conversation c WHERE c.user_key = $1", "updated_at"),
+    "shared": (_SHARED, "updated_at + 0"),
 }
 _STEP_RUNS, _STEP_BYTES = 100, 1024 * 1024
 
@@ -65,8 +67,8 @@ async def search_sessions(store: Store, user: str, query: str, before: str | Non
     wanted = f"AND (({has_words('c')}) OR {newest} IS NOT NULL) " if words else ""
     own, shared = (
         f"SELECT * FROM (SELECT record, {newest if words else 'NULL'} AS newest, updated_at, c.id FROM {source} "
-        f"AND (updated_at, c.id) < ($2, $3) {wanted} ORDER BY updated_at DESC, c.id DESC LIMIT $4) AS {name}"
-        for name, source in _SOURCES.items()
+        f"AND ({time}, c.id) < ($2, $3) {wanted} ORDER BY {time} DESC, c.id DESC LIMIT $4) AS {name}"
+        for name, (source, time) in _SOURCES.items()
     )
     found = await store.database.fetch(
         f"SELECT record, newest FROM ({own} UNION ALL {shared}) AS found ORDER BY updated_at DESC, id DESC LIMIT $4",

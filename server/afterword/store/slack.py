@@ -110,7 +110,7 @@ async def take_reply(store: Store, reply: Reply, heard: Heard) -> None:
             _link(scope, run, heard.thread.name)
         if taken.question:
             run.slack_answerers[taken.question] = heard.member
-        await _show(scope, run, heard.thread, heard.member)
+        await _show(scope, run, heard.thread, heard.member, scope.user.name)
 
     await replies.take(store, reply, also=also)
 
@@ -124,7 +124,7 @@ async def choose(store: Store, user: str, run: str, question: str, choice: int, 
             members.answer(scope, run, question, orjson.loads(asked["choices"][choice]))
             replies.await_at(scope, run, "slack", {})
             run.slack_answerers[question] = heard.member
-            await _show(scope, run, heard.thread, heard.member)
+            await _show(scope, run, heard.thread, heard.member, scope.user.name)
 
     await store.act_on(run, user, step)
 
@@ -152,9 +152,10 @@ async def link_summary(store: Store, run: str, channel: str, ts: str, question: 
     await store.change_run(run, await store.owner_of(run), step)
 
 
-async def _show(scope: Scope, run: Run, thread: Thread, member: str) -> None:
-    """`member` is whom the stream is written to."""
+async def _show(scope: Scope, run: Run, thread: Thread, member: str, viewer: str | None) -> None:
+    """`member` is whom the stream is written to. In a direct thread, it lasts only while `viewer` has the run."""
     state = {"thread": thread.model_dump(), "member": member, "tenant": run.tenant}
+    state["viewer"] = viewer if thread.is_direct else None
     await scope.fetch(_ADD, run.id, "run", thread.name, scope.now, json_text(state))
     scope.transaction.hints[TOPIC, ""] = None
 
@@ -171,7 +172,9 @@ async def _end_showing(store: Store, work: Work, *, is_shown: bool) -> None:
         heirs = [id for (id,) in await scope.fetch(sql, run.conversation, run.position, run.ended_at)]
         await scope.transaction.load(Wants(runs=heirs))
         for heir in (scope.runs[id] for id in heirs if not scope.runs[id].seen):
-            await _show(scope, heir, Thread(**work.state["thread"]), work.state["member"])
+            await _show(
+                scope, heir, Thread(**work.state["thread"]), work.state["member"], work.state["viewer"]
+            )
 
     try:
         await store.change_run(work.id, await store.owner_of(work.id), step)

@@ -75,7 +75,7 @@ async def read_tenant(store: Store, name: str) -> Standing:
 async def put_tenant(
     store: Store, name: str, limits: Mapping[str, Any], channels: Mapping[str, str] | None
 ) -> None:
-    """With no `channels`, those that it has stay: nobody could read them back to send them again."""
+    """What is left out stays, so setting a channel lifts no quota."""
     sealed = channels and {it: _cipher(store).encrypt(url.encode()).decode() for it, url in channels.items()}
 
     def edit(tenant: Tenant) -> None:
@@ -136,6 +136,7 @@ async def finish_erasures(store: Store) -> float | None:
 
     tenants = await store.database.fetch("SELECT name FROM afterword_tenant WHERE erasing_since IS NOT NULL")
     for (name,) in tenants:
+        await store.database.execute("DELETE FROM afterword_mailing WHERE tenant = $1", name)
         sql = f"SELECT key FROM afterword_user WHERE tenant = $1 ORDER BY key LIMIT {_USERS_AT_ONCE}"
         if users := await store.database.fetch(sql, name):
             await each(*(erase(name, key) for (key,) in users))

@@ -187,6 +187,8 @@ def _terms(change: Change, new: Submission, spec: AgentSpec | None) -> Terms:
         terms["external"] = True
     else:
         terms |= spec.model_dump(include={"if_busy", "attempts", "durable", "steerable"})
+        if new.via == "schedule" and spec.if_busy == "interrupt":  # not an answer that someone is reading
+            terms["if_busy"] = "queue"
         terms |= {"ack": spec.ack or None, "on_end": spec.has_on_end}
         terms["cancel_after"] = change.config.disconnect_grace if spec.on_disconnect == "cancel" else None
     return cast(Terms, {name: it for name, it in terms.items() if it is not None and it is not False})

@@ -19,6 +19,8 @@ def begin(change: Change, run: Run, token: str, process: str) -> bool:
     """False if there is nothing to do. A repeat with the same token gives the same attempt."""
     if run.ready_at is None:
         return run.is_held_by(token)
+    if run.schedule and not run.attempt and run.deadline_at:
+        run.deadline_at = min(run.deadline_at, change.now + run.terms["deadline"])
     budget.give_back_lost_time(change, run)
     if budget.remaining(change, run) <= 0:
         stop(change, run, "timed_out", "request_timeout")

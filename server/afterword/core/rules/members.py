@@ -19,6 +19,8 @@ def put(change: Change, key: str, member: Member) -> None:
     if key not in members and len(members) >= MAX_MEMBERS:
         raise Refused("too_large", f"A conversation may have {MAX_MEMBERS} members at most.")
     members[key] = member
+    for run in [run for run in change.unended() if run.user == key and member["role"] == "reader"]:
+        stopping.cancel(change, run)
     tell_everyone(change)
 
 
@@ -30,6 +32,7 @@ def remove(change: Change, key: str) -> None:
     for run in [run for run in change.runs.values() if run.user == key]:
         stopping.cancel(change, run)
         inbox.remove(change, run)
+        run.key = run.digest = None  # it is free again for their own conversation of that name
         if run.ended_at is not None:
             run.seen = True
             outbox.withdraw_unwanted(change, run)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -15,10 +15,12 @@ from afterword.core.text.plain import shorten
 
 FAILURES_IN_A_ROW = 3
 _TICKS_CHECKED = 100
+_MAY_QUEUE_FOR = 3600
+_YEAR = 366 * 86400
 _LAST_TIME = 2**33
 
 
-def set_times(change: Change, schedule: Schedule, at: float | str | None) -> None:
+def set_times(change: Change, schedule: Schedule, at: float | str | None, not_before: float = 0) -> None:
     """`at` is as it was given. A time with no zone is in the schedule's."""
     if (schedule.cron is None) == (at is None):
         raise Refused("bad_request", "Give either `cron` or `at`.")
@@ -26,9 +28,13 @@ def set_times(change: Change, schedule: Schedule, at: float | str | None) -> Non
         schedule.at = _timestamp(at, ZoneInfo(schedule.timezone))
         if schedule.at <= change.now and not schedule.paused:
             raise Refused("bad_request", "at: that time has passed")
+        schedule.at = max(schedule.at, not_before)
     else:
         try:
-            ticks = list(islice(_ticks(schedule, change.now), _TICKS_CHECKED))
+            upcoming = _ticks(schedule, change.now)
+            ticks = list(islice(upcoming, 2))
+            if ticks and ticks[-1] < change.now + _YEAR:  # finding a hundred rare ones would take centuries
+                ticks += islice(takewhile(lambda at: at < change.now + _YEAR, upcoming), _TICKS_CHECKED)
         except CronSimError as error:
             raise Refused("bad_request", f"cron: {error}. It has five fields, as in `0 9 * * MON`.") from None
         if not ticks:
@@ -48,6 +54,12 @@ def set_paused(change: Change, schedule: Schedule, paused: bool, because: str | 
     if paused != schedule.paused:
         schedule.paused, schedule.paused_because, schedule.failures = paused, because, 0
         plan_next(change, schedule)
+
+
+def note_tick(schedule: Schedule, run: Run) -> None:
+    """Nobody is waiting for it, so it may stand in the queue for a while before its budget begins."""
+    run.schedule, schedule.last_run = schedule.name, run.id
+    run.deadline_at = run.deadline_at and run.deadline_at + _MAY_QUEUE_FOR
 
 
 def note_ending(change: Change, schedule: Schedule, run: Run) -> None:

@@ -217,7 +217,7 @@ class Chat:
         return run["error"] or self.hub.store.texts.get(f"outcome_{outcome}", self._locale)
 
     def link_to(self, file: str) -> str:
-        return link_to(file, self.caller.user, self._origin, self.hub.config)
+        return link_to(file, self.caller, self._origin, self.hub.config)
 
     async def _files_of(self, question: Message) -> list[str]:
         """Data URLs are stored, and the hub's own addresses name their files. No other address is fetched."""

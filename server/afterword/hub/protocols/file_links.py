@@ -17,9 +17,10 @@ from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
 from afterword.hub.routes.files import download_file
+from afterword.store.profiles import read_user
 
 _HOUR = 3600
-_LIFE = 12 * _HOUR
+_LIFE = 13 * _HOUR
 _ADDRESS = re.compile(r"/v1/files/(f_[0-9a-f]{32})(?:$|/link\?)")
 routes = Routes()
 
@@ -30,9 +31,13 @@ class Signed(BaseModel):
     signature: str = ""
 
 
-def link_to(file: str, user: str, origin: str, config: Config) -> str:
+def link_to(file: str, caller: Caller, origin: str, config: Config) -> str:
     """With nothing to sign by, it is the file's own address, which needs the token."""
-    until = int(time.time()) // _HOUR * _HOUR + _LIFE + _HOUR  # so a replay seldom changes it
+    user, now = caller.user, time.time()
+    # Its life begins after any revocation, and on the hour if it can, so that a replay seldom changes it.
+    until = (
+        int(max(now // _HOUR * _HOUR, now if caller.is_backend else min(now, caller.issued_at or 0))) + _LIFE
+    )
     address = f"{(config.public_url or origin).rstrip('/')}/v1/files/{file}"
     if signature := _signature(config, file, user, until):
         return f"{address}/link?{urlencode({'user': user, 'until': until, 'signature': signature})}"
@@ -51,7 +56,9 @@ async def follow_file_link(request: web.Request, hub: Hub, file: str, query: Sig
     right = _signature(hub.config, file, query.user, query.until)
     if not right or not hmac.compare_digest(right.encode(), query.signature.encode()):
         raise Refused("not_found", "There is no such file.")
-    if query.until < time.time():
+    if query.until < time.time() or query.until - _LIFE < (
+        (await read_user(hub.store, query.user)).revoked_at or 0
+    ):
         raise Refused("forbidden", "This link has expired. Load the conversation again.")
     return await download_file(request, hub, Caller(query.user), file)
 

@@ -98,7 +98,8 @@ async def send_notice(request: web.Request, hub: Hub, body: NoticeBody) -> web.R
     """Tells users something, in the background. Nobody gets the same `key` twice."""
     if body.users is None and body.tenant is None:
         raise Refused("bad_request", "Give `users` or `tenant`.")
-    tenant = body.tenant or tenant_in(request)
+    if (tenant := body.tenant or tenant_in(request)) != (tenant_in(request) or tenant):
+        raise Refused("bad_request", "`tenant` and the header Afterword-Tenant differ.")
     id = await notices.send_notice(hub.store, tenant, body.users, body.title, body.text, body.url, body.key)
     return json_response({"notice": id}, 202)
 

@@ -33,7 +33,7 @@ class TenantBody(Request):
     monthly_tokens: Annotated[int, Field(ge=0, lt=2**53), WHOLE] | None = None
     delete_after: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     channels: dict[Name, str] | None = Field(
-        None, max_length=20, description="URLs by name. Left out, those that it has stay."
+        None, max_length=20, description="URLs by name. They replace all that it has."
     )
 
 
@@ -76,9 +76,11 @@ async def get_tenant(hub: Hub, tenant: str) -> tenants.Standing:
 
 @routes("PUT", "/v1/admin/tenants/{tenant}", "operator")
 async def put_tenant(hub: Hub, tenant: str, body: TenantBody) -> tenants.Standing:
-    """Replaces its limits, and its channels if they are given."""
+    """Sets the fields that are given. Null removes a limit."""
     channels = body.channels and await asyncio.to_thread(_checked, body.channels)
-    await tenants.put_tenant(hub.store, tenant, body.model_dump(exclude={"channels"}), channels)
+    await tenants.put_tenant(
+        hub.store, tenant, body.model_dump(exclude={"channels"}, exclude_unset=True), channels
+    )
     return await tenants.read_tenant(hub.store, tenant)
 
 

@@ -58,7 +58,9 @@ class Showing:
 
     async def _follow(self) -> Run | None:
         stream, shown, is_first_look = self._stream, self._shown, True
-        while found := await patiently(lambda: look_at(self._store, self._work.id)):
+        while found := await patiently(
+            lambda: look_at(self._store, self._work.id, self._work.state["viewer"])
+        ):
             record, view = found
             if is_first_look and stream.is_open:
                 await stream.repair(view.text)
@@ -154,7 +156,11 @@ class Showing:
 
     async def _leave(self) -> None:
         """Slack refuses the rest, so nothing may go on spinning."""
-        bot, thread, found = self._bot, self._thread, await look_at(self._store, self._work.id)
+        bot, thread, found = (
+            self._bot,
+            self._thread,
+            await look_at(self._store, self._work.id, self._work.state["viewer"]),
+        )
         if self._stream.is_open:
             await self._stream.repair(found[1].text if found else "")
         await bot.try_to(
@@ -166,10 +172,10 @@ class Showing:
         await patiently(lambda: slack.save(self._store, self._work))
 
 
-async def look_at(store: Store, run: str) -> tuple[Run, View] | None:
-    """None if it has been erased."""
+async def look_at(store: Store, run: str, viewer: str | None = None) -> tuple[Run, View] | None:
+    """None if it has been erased, or the viewer no longer has its conversation."""
     try:
-        stored = await read_stored(store, run)
+        stored = await read_stored(store, run, viewer)
     except Refused as refusal:
         if refusal.code != "not_found":
             raise

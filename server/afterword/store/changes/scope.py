@@ -181,7 +181,7 @@ class Scope(Change):
                 await item(f"message:{number}")
             )
         for key, inputs in by_sender.items():
-            if self.conversation.role_of(key):
+            if self.conversation.role_of(key) in ("owner", "writer"):
                 request = await item("request" if key == run.user else f"message:from {key}")
                 accepting.forward(
                     self, run, inputs, request, await self.parents_since(run), self.transaction.user(key)

@@ -188,7 +188,7 @@ class Transaction:
         for name in earlier.keys() - run.deliveries.keys():
             self.writes.delete("delivery", run.id, name)
         for name, delivery in run.deliveries.items():
-            if delivery != earlier.get(name):
+            if delivery != earlier.get(name) or (before and before.user != run.user):
                 copy = rows.delivery_row(run, name, self.users[run.user].name)
                 self.writes.put("delivery", **copy)
                 if copy["due_at"] is not None and "token" not in delivery:

@@ -115,14 +115,11 @@ class Host(Confirmer):
         store, start = self._store, self._start
         if wish is None:
             return await patiently(partial(schedules.remove, store, start.user, name))
-        if start.request.get("via") == "schedule" and isinstance(
-            wish.get("at"), int | float
-        ):  # no tight loops
-            wish["at"] = max(wish["at"], store.now() + store.config.min_schedule_interval)
         own = {"session": start.session, "locale": start.locale, "context": start.request["context"]}
         body = validate(ScheduleBody, wish | own)
         validate(Named, {"name": name})
-        return await patiently(partial(schedules.put, store, start.user, name, body, sets_context=True))
+        how = {"sets_context": True, "by_tick": start.request.get("via") == "schedule"}
+        return await patiently(partial(schedules.put, store, start.user, name, body, **how))
 
     async def remember(self, name: str, json: bytes) -> None:
         await journal.remember(*self._held, name, json)
