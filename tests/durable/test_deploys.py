@@ -155,13 +155,13 @@ async def test_a_restart_keeps_one_question_and_owes_no_second_message(stack, us
         view = await client.subscribe()
         run = await client.submit("play", [["order", "a"], ["ask", "Go?", {}]])
         await view.sees(run, lambda it: it["question"])
-        [(owed_since,)] = stack.sql("SELECT notice_at FROM afterword_run")
+        [(owed_since,)] = stack.sql("SELECT news_at FROM afterword_run")
         worker.terminate()
         await worker.exited()
         await asyncio.to_thread(worker.start)
         await until(lambda: len(board.notes("starts")) == 2)
         await hub.run(user, run, wait=0.5)
-        assert owed_since and stack.sql("SELECT notice_at FROM afterword_run") == [(owed_since,)]
+        assert owed_since and stack.sql("SELECT news_at FROM afterword_run") == [(owed_since,)]
         await client.ok("answer", run=run, question="q1", value="Yes.")
         ended = await view.ended(run)
     assert (ended["state"], board.notes("orders"), len(view.of(run, "question"))) == ("completed", ["a"], 1)

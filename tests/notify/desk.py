@@ -100,7 +100,7 @@ class Desk:
         return (await deliveries.read_page(self.store, states, 1000))["deliveries"]
 
     async def planned(self):
-        await self._none("afterword_run WHERE notice_at IS NOT NULL", "every notice to be planned")
+        await self._none("afterword_run WHERE news_at IS NOT NULL", "every notice to be planned")
 
     async def idle(self):
         """Until nothing is owed: whatever has not been sent by then never will be."""

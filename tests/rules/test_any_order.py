@@ -133,7 +133,7 @@ class Conversation(RuleBasedStateMachine):
 
     @rule(pick=PICK, state=st.sampled_from(["sent", "failed", "pending"]))
     def notify(self, pick, state):
-        for run in self.some(pick, lambda run: run.notices or run.deliveries):
+        for run in self.some(pick, lambda run: run.news or run.deliveries):
             self.command(self.chat.plan, run)
             for name, delivery in run.deliveries.items():
                 route = WEBHOOKS if outbox.is_webhook(delivery) else EMAIL

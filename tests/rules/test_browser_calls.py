@@ -32,7 +32,7 @@ def test_a_call_tells_nobody_and_keeps_its_turn_through_a_crash():
     call(chat, run)
     chat.crash(run)
     assert chat.begin(run)
-    assert (run.notices, run.deliveries, next_one.place) == ({}, {}, "line")
+    assert (run.news, run.deliveries, next_one.place) == ({}, {}, "line")
 
 
 def test_a_question_to_the_user_takes_no_claim_and_no_error(chat):

@@ -36,7 +36,7 @@ def test_a_user_hears_of_a_stop_only_if_it_was_the_operators(chat):
     own, operators = chat.submit(), chat.submit()
     chat.cancel(own)
     chat.cancel(operators, by_operator=True)
-    assert (list(own.notices), list(operators.notices), chat.user.unread) == ([], ["result"], 1)
+    assert (list(own.news), list(operators.news), chat.user.unread) == ([], ["result"], 1)
 
 
 def test_one_notifier_has_a_delivery_until_its_lease_is_over(chat):

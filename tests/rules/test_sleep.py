@@ -14,7 +14,7 @@ def test_a_sleeping_run_tells_nobody_needs_no_worker_and_keeps_its_budget():
     run, next_one = chat.start(durable=True), chat.submit()
     sleep(chat, run)
     chat.do(attempts.release, run, "parking")
-    assert (run.notices, run.deliveries, next_one.place) == ({}, {}, "turn")
+    assert (run.news, run.deliveries, next_one.place) == ({}, {}, "turn")
     chat.advance(WEEK - 1)
     shown = chat.shown(run)
     assert (shown["state"], shown["wakes_at"], shown["question"]) == ("waiting", START + WEEK, None)

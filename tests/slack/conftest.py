@@ -81,7 +81,7 @@ class Office:
         busy = """SELECT 1 FROM afterword_slack_work WHERE due_at IS NOT NULL AND asked_at IS NULL
         UNION SELECT 1 FROM afterword_slack_work w JOIN afterword_run r ON r.id IN (w.id, w.thread)
             WHERE w.due_at IS NOT NULL AND r.asked_at IS NULL
-        UNION SELECT 1 FROM afterword_run WHERE notice_at IS NOT NULL OR (ended_at IS NULL AND asked_at IS NULL)
+        UNION SELECT 1 FROM afterword_run WHERE news_at IS NOT NULL OR (ended_at IS NULL AND asked_at IS NULL)
         UNION SELECT 1 FROM afterword_delivery WHERE state = 'pending'"""
 
         async def is_so():

@@ -123,7 +123,7 @@ CREATE TABLE afterword_run (
     standing text,
     wake_at float8,
     hook_at float8,
-    notice_at float8,
+    news_at float8,
     asked_at float8,
     cancel_after float8,
     inbox_position bigint,
@@ -147,7 +147,7 @@ CREATE INDEX afterword_run_plain_of_tenant ON afterword_run (tenant, created_at)
 CREATE INDEX afterword_run_leased ON afterword_run (process) WHERE process IS NOT NULL;
 CREATE INDEX afterword_run_timers ON afterword_run (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX afterword_run_hooks ON afterword_run (agent, hook_at) WHERE hook_at IS NOT NULL;
-CREATE INDEX afterword_run_notices ON afterword_run (via, notice_at) WHERE notice_at IS NOT NULL;
+CREATE INDEX afterword_run_news ON afterword_run (via, news_at) WHERE news_at IS NOT NULL;
 CREATE INDEX afterword_run_questions ON afterword_run (user_key, asked_at) WHERE asked_at IS NOT NULL;
 CREATE INDEX afterword_run_watched ON afterword_run (cancel_after) WHERE cancel_after IS NOT NULL;
 CREATE INDEX afterword_run_inbox ON afterword_run (user_key, inbox_position) WHERE inbox_position IS NOT NULL;

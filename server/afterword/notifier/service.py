@@ -86,7 +86,7 @@ def _upkeep(
         await queues.follow(await outbox.pending_queues(store))
 
     planning = partial(outbox.plan, store, channels.routes_of)
-    yield keep_looking(store, "notices", planning, delay=config.notify_grace)
+    yield keep_looking(store, "news", planning, delay=config.notify_grace)
     yield keep_looking(store, outbox.TENANTS_QUEUES, follow_tenants)
     yield repeat(count_pending, _COUNT_EVERY)
     if config.hears_slack:

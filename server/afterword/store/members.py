@@ -146,7 +146,7 @@ async def _take_words_out(key: str, scope: Scope, run: Run) -> Scope | None:
     scope.keep_draft(run, draft)
     scope.relies_on, run.guests = UNKNOWN_EPOCH, [it for it in run.guests if it != key]
     if run.user == key:
-        run.feedback, run.notices, run.reply_to = None, {}, {}
+        run.feedback, run.news, run.reply_to = None, {}, {}
         run.deliveries = {
             name: it
             for name, it in run.deliveries.items()

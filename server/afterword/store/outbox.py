@@ -22,8 +22,8 @@ TENANTS_QUEUES = "queues"
 
 # Each kind has its own line, so that no summary waits behind a mailing.
 _TO_PLAN = " UNION ALL ".join(
-    "SELECT * FROM (SELECT id, user_key, unended_in, tenant, notice_at FROM afterword_run "
-    f"WHERE via = '{via}' AND notice_at IS NOT NULL ORDER BY notice_at LIMIT {most}) AS line{via}"
+    "SELECT * FROM (SELECT id, user_key, unended_in, tenant, news_at FROM afterword_run "
+    f"WHERE via = '{via}' AND news_at IS NOT NULL ORDER BY news_at LIMIT {most}) AS line{via}"
     for via, most in (("", 100), ("schedule", 25), ("notice", 25))
 )
 _DIGEST_LIMIT = 500
@@ -70,7 +70,7 @@ async def declare_webhook(store: Store, *, is_set: bool) -> None:
 
 
 async def plan(store: Store, routes_of: Callable[[str | None], Awaitable[Sequence[Route]]]) -> float | None:
-    """Makes deliveries of the notices whose grace is over, each exactly once. Says when to look again."""
+    """Makes deliveries of the news whose grace is over, each exactly once. Says when to look again."""
 
     async def plan_one(run: str, owner: str, unended_in: str | None, tenant: str | None) -> None:
         is_watched = bool(unended_in) and await _may_be_watched(store, unended_in or "")

@@ -187,9 +187,9 @@ async def _end_showing(store: Store, work: Work, *, is_shown: bool) -> None:
 def _notify_or_not(scope: Scope, run: Run, *, is_shown: bool) -> None:
     """A run that could not be shown is notified as any other."""
     if run.asks_user:
-        outbox.owe_notice(scope, run, "question")
+        outbox.owe_news(scope, run, "question")
     elif not is_shown and run.inbox_position is not None:
-        outbox.owe_notice(scope, run, "result")
+        outbox.owe_news(scope, run, "result")
     elif is_shown and not run.reply_to:
         inbox.mark_seen(scope, run)
 

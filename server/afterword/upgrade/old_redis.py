@@ -38,7 +38,7 @@ class Owed:
     timers: dict[str, float] = field(default_factory=dict)
     """By `KIND:RUN`."""
     fences: Hash = field(default_factory=dict)
-    notices: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
+    news: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
     deliveries: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
 
 
@@ -93,7 +93,7 @@ class OldRedis:
             owed.fences |= await self.hash(f"{base}fences")
             for member, since in (await self.scores(f"{base}outbox")).items():
                 kind, run, _ = member.split(":", 2)
-                owed.notices[run][kind] = since
+                owed.news[run][kind] = since
             for name, json in (await self.hash(f"{base}deliveries")).items():
                 delivery, (run, _, number) = orjson.loads(json), name.partition(":")
                 queue = "~webhook" if "event_at" in delivery else delivery["channel"]

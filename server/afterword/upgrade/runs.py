@@ -82,7 +82,7 @@ def convert(
         seen=shown["seen"],
         expired=shown["expired"],
         inbox_position=old.inbox_position,
-        notices=cast(Any, owed.notices.get(old.id, {})),
+        news=cast(Any, owed.news.get(old.id, {})),
         messages_made=int(record.get("deliveries", 0)),
         webhooks_made=int(record.get("hooks", 0)),
         deliveries=_deliveries(shown, owed.deliveries.get(old.id, {}), now),

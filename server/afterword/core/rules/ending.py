@@ -45,7 +45,7 @@ def close(change: Change, run: Run, draft: RunObject, longest: bytes | None) -> 
     line.yield_turn(change, run)
     if run.outcome != "canceled" or run.canceled_by:
         inbox.add(change, run)
-        outbox.owe_notice(change, run, "result")
+        outbox.owe_news(change, run, "result")
     outbox.withdraw_unwanted(change, run)
     outbox.owe_webhook(change, run, "run.ended")
     if run.terms.get("on_end"):

@@ -1,6 +1,6 @@
 """What is owed to a user who may not be looking, and to the operator's backend.
 
-A notice is owed in the change that causes it. After its grace, a notifier turns it into a delivery for each channel.
+News is owed in the change that causes it. After its grace, a notifier turns it into a delivery for each channel.
 A webhook has no grace, and is a delivery at once.
 """
 
@@ -10,7 +10,7 @@ from typing import cast, get_args
 from afterword.core.errors import Refused
 from afterword.core.rules.change import Change
 from afterword.core.rules.profiles import WEBHOOKS, Route, why_unreachable
-from afterword.core.rules.records import Delivery, Kind, NoticeKind, Run
+from afterword.core.rules.records import Delivery, Kind, NewsKind, Run
 from afterword.core.runs.run import DeliveryState
 
 _KEPT_WEBHOOKS = 20
@@ -29,16 +29,16 @@ def owes_webhook(run: Run) -> bool:
     return any(is_webhook(it) and it["state"] != "sent" for it in run.deliveries.values())
 
 
-def owe_notice(change: Change, run: Run, kind: NoticeKind) -> None:
-    """Milestones that come close together share a notice, and the message tells the latest."""
+def owe_news(change: Change, run: Run, kind: NewsKind) -> None:
+    """Milestones that come close together share their news, and the message tells the latest."""
     if kind != "milestone" and (thread := run.reply_to.get("email")):
         owe_email(change, run, kind, thread)
     else:
-        run.notices.setdefault(kind, change.now)
+        run.news.setdefault(kind, change.now)
     withdraw_unwanted(change, run)
 
 
-def owe_email(change: Change, run: Run, kind: NoticeKind, thread: dict[str, str]) -> None:
+def owe_email(change: Change, run: Run, kind: NewsKind, thread: dict[str, str]) -> None:
     """Whoever writes by email is answered in that thread, at once, and on no other channel."""
     delivery = _pending(change, kind, thread["channel"], change.now)
     delivery["thread"], delivery["queue"] = thread, thread["queue"]
@@ -61,22 +61,20 @@ def owe_webhook(change: Change, run: Run, kind: Kind, question: str | None = Non
 def withdraw_unwanted(change: Change, run: Run) -> None:
     """A delivery that is being sent right now is left to its notifier, which knows whether it arrived."""
     asking = run.question and run.question["question"]
-    run.notices = {
-        kind: at for kind, at in run.notices.items() if not _why_unwanted(change, run, kind, asking)
-    }
+    run.news = {kind: at for kind, at in run.news.items() if not _why_unwanted(change, run, kind, asking)}
     for name, delivery in run.deliveries.items():
         if delivery["state"] == "pending" and "token" not in delivery:
             _skip_if_unwanted(change, run, name)
 
 
 def plan(change: Change, run: Run, routes: Sequence[Route], *, is_watched: bool) -> None:
-    """Turns the notices whose grace is over into deliveries."""
+    """Turns the news whose grace is over into deliveries."""
     withdraw_unwanted(change, run)
     grace = change.config.notify_grace
-    for kind, since in list(run.notices.items()):
+    for kind, since in list(run.news.items()):
         if since + grace > change.now:
             continue
-        del run.notices[kind]
+        del run.news[kind]
         if kind == "milestone" and (is_watched or not _takes_milestone(change, run)):
             continue
         for route in routes:
@@ -170,7 +168,7 @@ def reconsider(change: Change, run: Run) -> None:
 def _takes_milestone(change: Change, run: Run) -> bool:
     allowed_at = (run.milestone_told_at or 0) + change.config.notify_milestone_interval
     if allowed_at > change.now:
-        run.notices["milestone"] = allowed_at - change.config.notify_grace
+        run.news["milestone"] = allowed_at - change.config.notify_grace
         return False
     run.milestone_told_at = change.now
     for name, earlier in run.deliveries.items():
@@ -179,7 +177,7 @@ def _takes_milestone(change: Change, run: Run) -> bool:
     return True
 
 
-def _add_message(change: Change, run: Run, kind: NoticeKind, route: Route, due_at: float) -> None:
+def _add_message(change: Change, run: Run, kind: NewsKind, route: Route, due_at: float) -> None:
     user, delivery = change.author(run), _pending(change, kind, route.name, due_at + route.delay)
     if kind == "result" and (length := user.preferences.get("digest")):
         # The first result opens a window, and all that come due within it wait for its end.
@@ -214,7 +212,7 @@ def _pending(change: Change, kind: Kind, channel: str, due_at: float) -> Deliver
 
 def _why_unwanted(change: Change, run: Run, kind: Kind, question: str | None) -> str | None:
     preferences = change.author(run).preferences
-    if list(run.reply_to) == ["slack"] and kind in get_args(NoticeKind):
+    if list(run.reply_to) == ["slack"] and kind in get_args(NewsKind):
         return "it is shown in Slack"
     if kind == "result" and run.seen and preferences.get("when") != "always":
         return "seen"
@@ -248,7 +246,7 @@ def _set_state(change: Change, run: Run, name: str, state: DeliveryState, reason
 def _announce(change: Change, run: Run, name: str) -> None:
     delivery = run.deliveries[name]
     if not is_webhook(delivery) and not run.expired:
-        kind, channel, state = cast(NoticeKind, delivery["kind"]), delivery["channel"], delivery["state"]
+        kind, channel, state = cast(NewsKind, delivery["kind"]), delivery["channel"], delivery["state"]
         change.emit(
             run, {"type": "delivery", "delivery": name, "kind": kind, "channel": channel, "state": state}
         )

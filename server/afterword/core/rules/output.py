@@ -54,7 +54,7 @@ def take_events(change: Change, run: Run, events: Iterable[Event], last_at: floa
             case "progress" | "run.started":
                 diagnosis.note_progress(run, event)
             case "milestone":
-                outbox.owe_notice(change, run, "milestone")
+                outbox.owe_news(change, run, "milestone")
 
 
 def take_notes(change: Change, run: Run, notes: Notes) -> None:

@@ -53,7 +53,7 @@ def ask(change: Change, run: Run, asked: Asked, timeout: float, by_link: bool) -
         run.question["browser"] = event["browser"] = True
         return
     change.changes_questions = True
-    outbox.owe_notice(change, run, "question")
+    outbox.owe_news(change, run, "question")
     outbox.owe_webhook(change, run, "run.waiting", name)
     line.yield_turn(change, run)
 

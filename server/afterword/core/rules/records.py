@@ -13,7 +13,7 @@ from afterword.core.runs.run import Cause, DeliveryState, EndState, Feedback, Fo
 Role = Literal["owner", "writer", "reader"]
 PauseKind = Literal["waiting", "sleeping", "browser", "no_worker", "unreachable"]
 Hook = Literal["on_end", "confirm"]
-NoticeKind = Literal["result", "milestone", "question"]
+NewsKind = Literal["result", "milestone", "question"]
 Kind = Literal["result", "milestone", "question", "run.ended", "run.waiting", "run.feedback"]
 
 
@@ -212,7 +212,7 @@ class Run:
     seen_by: list[str] = field(default_factory=list)
     """Other members' keys."""
     feedback: Feedback | None = None
-    notices: dict[NoticeKind, float] = field(default_factory=dict)
+    news: dict[NewsKind, float] = field(default_factory=dict)
     """What the user may have to be told, and since when. A notifier turns each into deliveries."""
     reply_to: dict[str, dict[str, str]] = field(default_factory=dict)
     """By `via`, where the user awaits this answer, having replied from there."""

@@ -142,7 +142,7 @@ def run_row(run: Run, config: Config) -> Values:
         "standing": lease and standing_of(lease["token"], run.question and run.question["question"]),
         "wake_at": min(timers(run, config).values(), default=None),
         "hook_at": min(run.hooks.values(), default=None),
-        "notice_at": min(run.notices.values(), default=None),
+        "news_at": min(run.news.values(), default=None),
         "asked_at": run.question["asked_at"] if run.question and run.asks_user else None,
         "cancel_after": run.terms.get("cancel_after") if may_be_left else None,
         "watched": int(run.watched),

@@ -212,8 +212,8 @@ class Transaction:
                 ] = None
         if is_sooner("wake_at", self.now + LOOK_EVERY):
             self.hints["timers", repr(row["wake_at"])] = None
-        if is_sooner("notice_at", self.now):
-            self.hints["notices", repr(row["notice_at"])] = None
+        if is_sooner("news_at", self.now):
+            self.hints["news", repr(row["news_at"])] = None
         if row["cancel_after"] is not None and before["cancel_after"] is None:
             self.hints["presence", ""] = None
         is_revoked = run.lease and not row["process"]
