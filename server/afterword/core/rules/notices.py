@@ -35,4 +35,4 @@ def add(change: Change, user: User, notice: Notice, locale: str | None = None) -
     )
     change.notices.append(run)
     inbox.add(change, run)
-    outbox.owe_notice(change, run, "result")
+    outbox.owe_news(change, run, "result")
