@@ -6,6 +6,7 @@ import remarkGfm from "remark-gfm";
 const STATES = {
   queued: "Waiting to start…",
   running: "Working…",
+  waiting: "Waiting…",
   completed: "Done.",
   canceled: "Stopped.",
   timed_out: "Time ran out before this was finished.",
@@ -43,7 +44,7 @@ export const Answer = memo(function Answer({ client, run, onFailure }) {
       <div dir="auto">
         <Prose text={text} />
       </div>
-      {question ? (
+      {question && !question.browser ? (
         <Question key={question.question} {...question} onAnswer={answer} />
       ) : (
         <p>
@@ -55,7 +56,8 @@ export const Answer = memo(function Answer({ client, run, onFailure }) {
   );
 });
 
-function inWords({ state, ended_at, progress, message, error, canceled_by }) {
+function inWords({ state, ended_at, wakes_at, progress, message, error, canceled_by }) {
+  if (wakes_at && ended_at === null) return `Goes on at ${new Date(1000 * wakes_at).toLocaleString()}.`;
   if (ended_at === null) return progress?.message ?? message ?? STATES[state];
   return canceled_by ? "Stopped by the people who run this service." : (error ?? STATES[state]);
 }
