@@ -144,6 +144,9 @@ async def test_schedules_are_listed_and_a_notice_is_no_run(tabs, hub, smtp):
     delivery = page.locator("#deliveries tr", has_text="eve of later")
     await expect(delivery).to_contain_text("noticeemailfailed")
     await expect(delivery.get_by_role("link")).to_have_count(0)
+    cursor = (await admin(hub, "GET", "deliveries?tenant=later"))["deliveries"][0]
+    assert cursor["run"].startswith("n_")
+    await admin(hub, "GET", f"deliveries?before={cursor['at']}:{cursor['run']}:{cursor['delivery']}")
     await button(delivery, "Resend").click()
     await until(lambda: smtp.to(address))
     assert (await admin(hub, "GET", "runs?tenant=later"))["runs"] == []

@@ -43,7 +43,8 @@ def member():
 
 
 async def set_contacts(hub, user, **contacts):
-    assert (await hub.http("PUT", "/v1/contacts", user, contacts, backend=True)).json == contacts
+    reply = (await hub.http("PUT", "/v1/contacts", user, contacts, backend=True)).json
+    assert {name: it for name, it in reply.items() if name != "ignored"} == contacts
 
 
 async def delivered(hub, user, run, **states):
@@ -123,7 +124,7 @@ async def test_the_inbox_pages_counts_and_reaches_every_socket(hub, user):
         ] == [(runs[number], f"会话 {number}", f"答案/{number}", number == 0) for number in (2, 1, 0)]
         await hub.http("DELETE", "/v1/sessions/会话 2", user)
         for client in (phone, laptop):
-            await until(lambda client=client: client.frames[-1].get("item", {}).get("erased"))
+            await until(lambda client=client: any(it.get("item", {}).get("erased") for it in client.frames))
             frames = [frame for frame in client.frames if frame.get("type") == "inbox"]
             assert [frame["unread"] for frame in frames] == [1, 2, 3, 2, 1]
             assert [it["version"] for it in frames] == sorted({it["version"] for it in frames})

@@ -19,15 +19,11 @@ const showRows = rowsIn(byId("deliveries"), (/** @type {Delivery} */ delivery) =
   return el(
     "tr",
     {},
-    ...[
-      clock(at),
-      nameOf(delivery),
-      link,
-      isNotice ? "notice" : kind,
-      channel,
-      tag(state),
-      String(attempts),
-    ].map((each) => el("td", "clip", each)),
+    el("td", {}, clock(at)),
+    el("td", "account", nameOf(delivery)),
+    ...[link, isNotice ? "notice" : kind, channel, tag(state), String(attempts)].map((each) =>
+      el("td", "clip", each),
+    ),
     el("td", "stretch", reason),
     el("td", {}, RESENDABLE.includes(state) && button("", resend, "Resend")),
   );

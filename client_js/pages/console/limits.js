@@ -45,18 +45,16 @@ export async function editLimits(tenant, onSaved) {
 }
 
 /**
- * A PUT replaces all limits, so those that were not edited here are read again: a colleague may have changed them.
+ * Only what was edited here, as a colleague may have changed the rest.
  * @param {string} tenant
  * @param {string} route
  */
 async function save(tenant, route) {
-  const stored = await admin("GET", route);
-  const entries = NAMES.map((name) => {
-    const { value, defaultValue, valueAsNumber } = field(name);
-    return [name, value === defaultValue ? stored[name] : value ? valueAsNumber * UNITS[name] : null];
-  });
-  const limits = Object.fromEntries(entries);
-  if ((limits.delete_after ?? Infinity) < (stored.delete_after ?? Infinity)) {
+  const edited = NAMES.filter((name) => field(name).value !== field(name).defaultValue);
+  const limits = Object.fromEntries(
+    edited.map((name) => [name, field(name).value ? field(name).valueAsNumber * UNITS[name] : null]),
+  );
+  if (typeof limits.delete_after === "number") {
     const details = `Those unused for ${seconds(limits.delete_after)} are erased for good, beginning now.`;
     if (!(await confirmed(`Erase old conversations of ${tenant}?`, details, "Save and erase"))) return false;
   }

@@ -18,7 +18,8 @@ const showRows = rowsIn(byId("schedules"), (/** @type {Schedule} */ schedule) =>
   return el(
     "tr",
     {},
-    ...[nameOf(schedule), name, agent].map((each) => el("td", "clip", each)),
+    el("td", "account", nameOf(schedule)),
+    ...[name, agent].map((each) => el("td", "clip", each)),
     el("td", {}, when),
     el("td", {}, last),
     el("td", "stretch", ...describeNext(schedule)),

@@ -15,7 +15,7 @@ from afterword.db.tables import storable
 from afterword.store.sessions import containing
 from afterword.store.store import Store
 
-CURSOR = r"^[0-9]{1,12}(\.[0-9]{1,9})?:r_[0-9a-f]+:[dw][0-9]+$"
+CURSOR = r"^[0-9]{1,12}(\.[0-9]{1,9})?:[rn]_[0-9a-f]+:[dw][0-9]+$"
 
 _STATES = get_args(DeliveryState)
 _COUNTED_UP_TO = 100_000
