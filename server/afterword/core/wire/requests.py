@@ -23,6 +23,8 @@ def check_session(name: str) -> str:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=NAME_LENGTH)]
+TENANT_PATTERN = r"^[^\x00-\x1f]+$"
+TenantName = Annotated[Name, Field(pattern=TENANT_PATTERN)]
 SessionName = Annotated[Name, AfterValidator(check_session)]
 # JSON has one kind of number, so 7.0 is an integer too.
 WHOLE = BeforeValidator(lambda it: int(it) if isinstance(it, float) and it.is_integer() else it)

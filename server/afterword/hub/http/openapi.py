@@ -12,6 +12,8 @@ from typing_extensions import TypedDict
 
 from afterword.core.errors import STATUS, ErrorObject
 from afterword.core.limits import NAME_LENGTH
+from afterword.core.wire.requests import TENANT_PATTERN
+from afterword.hub.auth import USER_LENGTH
 from afterword.hub.http.api import Route, Routes
 
 Schema = dict[str, Any]
@@ -21,11 +23,15 @@ _SECURITY: dict[str, list[dict[str, list[str]]]] = {
     "backend": [{"apiKey": [], "user": []}],
     "operator": [{"apiKey": []}],
 }
+    "type": "string",
+    "maxLength": NAME_LENGTH,
+    "pattern": "^([ -$&-~]|%[2-9A-Fa-f][0-9A-Fa-f])*$",
+}
 _SESSION_VARIABLES = ("session", "chat", "thread")
 _SCHEMES = {
     "token": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT", "description": "A user's token."},
     "apiKey": {"type": "http", "scheme": "bearer", "description": "AFTERWORD_API_KEY."},
-    "user": {"type": "apiKey", "in": "header", "name": "Afterword-User", "description": "Percent-encoded."},
+    "user": {"type": "apiKey", "in": "header", "name": "Afterword-User", "description": "Percent-encoded. So is the header Afterword-Tenant, which names the user's tenant."},
 }
 
 
@@ -89,11 +95,6 @@ def _operation(route: Route, schemas: dict[Any, Schema], named: dict[str, Schema
         {"name": name, "in": "path", "required": True, "schema": _variable(name)}
         for name in re.findall(r"\{(\w+)\}", route.path)
     ]
-    if route.access in ("user", "backend"):
-        about = "With the API key: the user's tenant, percent-encoded."
-        parameters.append(
-            {"name": "Afterword-Tenant", "in": "header", "description": about, "schema": {"type": "string"}}
-        )
     if "query" in route.hints:
         query = named[schemas[route.hints["query"]]["$ref"].rpartition("/")[2]]
         required = query.get("required", ())  # an empty one counts as left out
@@ -128,8 +129,12 @@ def _operation(route: Route, schemas: dict[Any, Schema], named: dict[str, Schema
 
 
 def _variable(name: str) -> Schema:
-    session = {"maxLength": NAME_LENGTH, "not": {"enum": [".", ".."]}}
-    return {"type": "string", "minLength": 1, **(session if name in _SESSION_VARIABLES else {})}
+    limits: dict[str, Schema] = {
+        **{it: {"maxLength": NAME_LENGTH, "not": {"enum": [".", ".."]}} for it in _SESSION_VARIABLES},
+        "tenant": {"maxLength": NAME_LENGTH, "pattern": TENANT_PATTERN},
+        "user": {"maxLength": USER_LENGTH},
+    }
+    return {"type": "string", "minLength": 1, **limits.get(name, {})}
 
 
 def _given(schema: Schema) -> Schema:

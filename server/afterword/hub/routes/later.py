@@ -7,10 +7,9 @@ from aiohttp import web
 from pydantic import AfterValidator, BaseModel, Field
 from typing_extensions import TypedDict
 
-from afterword.core.accounts import check_tenant
 from afterword.core.errors import Refused
 from afterword.core.limits import NAME_LENGTH
-from afterword.core.wire.requests import Name, Named, Request, ScheduleBody, validate
+from afterword.core.wire.requests import Name, Named, Request, ScheduleBody, TenantName, validate
 from afterword.hub.auth import USER_LENGTH, Caller
 from afterword.hub.http.api import Routes, json_response, tenant_in
 from afterword.hub.hub import Hub
@@ -18,7 +17,6 @@ from afterword.hub.routes.history import one_line
 from afterword.hub.routes.sessions import Done
 from afterword.store import notices, schedules
 
-_TenantName = Annotated[str, AfterValidator(check_tenant)]
 routes = Routes()
 
 
@@ -33,7 +31,7 @@ class NoticeBody(Request):
     users: list[Annotated[str, Field(min_length=1, max_length=USER_LENGTH)]] | None = Field(
         None, max_length=100_000
     )
-    tenant: _TenantName | None = Field(None, description="Alone, all its users. With `users`, theirs.")
+    tenant: TenantName | None = Field(None, description="Alone, all its users. With `users`, theirs.")
     title: Annotated[str, Field(max_length=NAME_LENGTH), AfterValidator(one_line)]
     text: Annotated[str, Field(max_length=4000)] = ""
     url: Annotated[str, Field(max_length=2000), AfterValidator(_web_address)] | None = None
@@ -41,7 +39,7 @@ class NoticeBody(Request):
 
 
 class ScheduleFilter(BaseModel):
-    tenant: _TenantName | None = None
+    tenant: TenantName | None = None
     after: Annotated[str, Field(max_length=100)] = ""
     limit: Annotated[int, Field(ge=1, le=500)] = 50
 

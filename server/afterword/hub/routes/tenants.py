@@ -7,12 +7,11 @@ from typing import Annotated, Any, get_args
 
 import orjson
 from aiohttp import web
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from typing_extensions import TypedDict
 
-from afterword.core.accounts import check_tenant
 from afterword.core.errors import Refused
-from afterword.core.wire.requests import WHOLE, Name, Request
+from afterword.core.wire.requests import WHOLE, Name, Request, TenantName
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes, json_response
 from afterword.hub.hub import Hub
@@ -24,7 +23,7 @@ from afterword.store.store import Store
 from afterword.store.usage import Grouping, read_usage
 
 _WAITS_FOR_ERASURE = 5.0
-_TenantName = Annotated[str, AfterValidator(check_tenant)]
+_Day = Annotated[date, BeforeValidator(date.fromisoformat)]
 routes = Routes()
 
 
@@ -38,7 +37,7 @@ class TenantBody(Request):
 
 
 class Move(Request):
-    tenant: _TenantName | None
+    tenant: TenantName | None
 
 
 class ExportPlace(BaseModel):
@@ -49,9 +48,9 @@ class UsageQuery(BaseModel):
     by: Annotated[list[Grouping], BeforeValidator(lambda it: it.replace(",", " ").split())] = Field(
         [], description=f"Any of {', '.join(get_args(Grouping))}, with commas."
     )
-    tenant: _TenantName | None = None
-    first: date = Field(date.min, alias="from")
-    last: date = Field(date.max, alias="to")
+    tenant: TenantName | None = None
+    first: _Day = Field(date.min, alias="from")
+    last: _Day = Field(date.max, alias="to")
 
 
 class TenantList(TypedDict):

@@ -29,6 +29,7 @@ class Shown(BaseModel):
 
     thread: Thread
     member: str
+    viewer: str | None
     tenant: str | None
     messages: list[Message] = []
     questions: dict[str, str] = {}
@@ -58,9 +59,7 @@ class Showing:
 
     async def _follow(self) -> Run | None:
         stream, shown, is_first_look = self._stream, self._shown, True
-        while found := await patiently(
-            lambda: look_at(self._store, self._work.id, self._work.state["viewer"])
-        ):
+        while found := await patiently(lambda: look_at(self._store, self._work.id, self._shown.viewer)):
             record, view = found
             if is_first_look and stream.is_open:
                 await stream.repair(view.text)
@@ -159,7 +158,7 @@ class Showing:
         bot, thread, found = (
             self._bot,
             self._thread,
-            await look_at(self._store, self._work.id, self._work.state["viewer"]),
+            await look_at(self._store, self._work.id, self._shown.viewer),
         )
         if self._stream.is_open:
             await self._stream.repair(found[1].text if found else "")
