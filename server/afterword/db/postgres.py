@@ -23,6 +23,11 @@ _PLANNING = {
     "jit": "off",
     "plan_cache_mode": "force_generic_plan",
 }
+# Each save rewrites these rows. With room on the page that touches no index, and a record isn't compressed each time.
+_OFTEN_REWRITTEN = """
+ALTER TABLE afterword_run SET (fillfactor = 75, toast_tuple_target = 4080);
+ALTER TABLE afterword_conversation SET (fillfactor = 85);
+"""
 # Supabase grants what is new in `public` to the roles of its public key.
 _HIDE = """
 DO $$ DECLARE grantee text; BEGIN
@@ -199,7 +204,7 @@ class _Connection:
         tables = [table.name for table in TABLES.values()]
         private = "".join(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY;" for name in tables)
         await self._connection.execute(
-            SCHEMA + private + _HIDE.format(", ".join([*tables, "afterword_report"]))
+            SCHEMA + _OFTEN_REWRITTEN + private + _HIDE.format(", ".join([*tables, "afterword_report"]))
         )
 
 

@@ -72,6 +72,7 @@ CREATE TABLE afterword_conversation (
     session text NOT NULL,
     updated_at float8 NOT NULL,
     version bigint NOT NULL,
+    notable_version bigint NOT NULL,
     words text NOT NULL,
     record text NOT NULL,
     PRIMARY KEY (id)
@@ -79,7 +80,7 @@ CREATE TABLE afterword_conversation (
 CREATE INDEX afterword_conversation_listed ON afterword_conversation (user_key, updated_at, id);
 CREATE INDEX afterword_conversation_used ON afterword_conversation (updated_at);
 CREATE INDEX afterword_conversation_of_tenant ON afterword_conversation (tenant, updated_at) WHERE tenant IS NOT NULL;
-CREATE INDEX afterword_conversation_changed ON afterword_conversation (version);
+CREATE INDEX afterword_conversation_changed ON afterword_conversation (notable_version);
 
 -- Copies of the members in conversations' records. `id` is what the member's own conversation of that name would have.
 CREATE TABLE afterword_member (

@@ -31,7 +31,7 @@ SAVE_EVERY = 3.0
 _SAVE_WITHOUT_PEN_EVERY = 0.25
 _BATCHES_PER_SAVE = 8
 # Saves that come due within this time share a transaction.
-_SAVING_TOGETHER = 0.25
+_SAVING_TOGETHER = 0.5
 
 
 class Ticks(Protocol):

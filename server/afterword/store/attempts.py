@@ -23,6 +23,8 @@ from afterword.store.concurrency import check_room, likely_locks
 from afterword.store.reading import read_run
 from afterword.store.store import Store
 
+_NEXT_SAVE_WITHIN = 5.0
+
 
 class Job(NamedTuple):
     work: Work
@@ -133,7 +135,12 @@ async def save(store: Store, held: Held, saved: Save) -> Version | Stopped:
         stopped = None if run.is_held_by(held.token) else Stopped(run.outcome, run.cause)
         run.lease["renewed_at"] = scope.now
         if saved.number > run.lease.get("saves", 0):
+            wakes_at = rows.wake_time(run, scope.config) or 0
             take_output(scope, run, saved)
+            run.looked_at_by = (
+                wakes_at if wakes_at > scope.now + _NEXT_SAVE_WITHIN and not saved.then else None
+            )
+            scope.only_saves = not saved.then and saved.version > 0 and saved.relies_on != UNKNOWN_EPOCH
         else:  # its first try was committed, and may not have been announced
             scope.relies_on = UNKNOWN_EPOCH
         if saved.then:

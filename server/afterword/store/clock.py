@@ -42,6 +42,7 @@ async def fire_timers(store: Store, reachable_since: float = -math.inf) -> float
             await scope.learn_durations(run.agent)
         if "collect" not in due:
             timers.fire_due(scope, run, reachable_since)
+        run.looked_at_by = None
         scope.transaction.touch(run)  # its time may have been worked out with other settings
         return scope, "collect" in due
 

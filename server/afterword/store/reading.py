@@ -114,8 +114,8 @@ async def read_versions(
     found = await store.database.fetch(
         " UNION ALL ".join(
             f"SELECT id, version FROM afterword_{table} WHERE {wanted}"
-            for table in ("conversation", "member")
-            for wanted in ("id = ANY($1)", "version > $2")
+            for table, column in (("conversation", "notable_version"), ("member", "version"))
+            for wanted in ("id = ANY($1)", f"{column} > $2")
         ),
         conversations,
         _LAST_POSITION if changed_after is None else changed_after,

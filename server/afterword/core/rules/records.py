@@ -162,6 +162,8 @@ class Run:
     detach_at: float | None = None
     detached: Literal["by_clock", "by_hand"] | None = None
     quiet_since: float = 0
+    looked_at_by: float | None = None
+    """Before its first timer. Each save would move that, and PostgreSQL would rewrite every index for it."""
     waited: float = 0
     time_kept: float | None = None
     """What remained of the budget when the work that a new attempt keeps was done."""
@@ -284,6 +286,8 @@ class Conversation:
     updated_at: float = 0
     version: int = 0
     """Rises with each change that the log must hear of, and follows the clock, in milliseconds."""
+    notable_version: int = 0
+    """The last that hubs must not miss. A save of what the log has shown already tells them nothing."""
     positions: int = 0
     """How many runs it has had. With none, it is not stored."""
     head: str | None = None

@@ -54,6 +54,11 @@ def load_schedule(json: str) -> Schedule:
     return _load(Schedule, json)
 
 
+def wake_time(run: Run, config: Config) -> float | None:
+    early = [run.looked_at_by] if run.looked_at_by and run.lease else []
+    return min([*timers(run, config).values(), *early], default=None)
+
+
 def via_of(run: Run) -> str:
     """As far as the queues care."""
     return "notice" if run.notice else "schedule" if run.schedule else ""
@@ -105,6 +110,7 @@ def conversation_row(conversation: Conversation) -> Values:
         "session": storable(conversation.session),
         "updated_at": conversation.updated_at,
         "version": conversation.version,
+        "notable_version": conversation.notable_version,
         "words": plain(conversation.title),
         "record": json_text(conversation),
     }
@@ -140,7 +146,7 @@ def run_row(run: Run, config: Config) -> Values:
         "process": lease["process"] if lease and is_held else None,
         "is_working": 0 if not (lease and is_held) or run.is_idle else 2 if "resting" in lease else 1,
         "standing": lease and standing_of(lease["token"], run.question and run.question["question"]),
-        "wake_at": min(timers(run, config).values(), default=None),
+        "wake_at": wake_time(run, config),
         "hook_at": min(run.hooks.values(), default=None),
         "news_at": min(run.news.values(), default=None),
         "asked_at": run.question["asked_at"] if run.question and run.asks_user else None,

@@ -40,6 +40,7 @@ class Scope(Change):
     known_durations: Durations
     relies_on: str = ""
     """See `Committed`."""
+    only_saves: bool = False
     others: list["Scope"] = field(default_factory=list)
     committed: Committed | None = None
     announced: "asyncio.Future[str | None] | None" = None
@@ -216,6 +217,8 @@ class Scope(Change):
         conversation, by_run = self.conversation, dict[str, list[Event]]()
         previous = conversation.version
         version = conversation.version = max(previous + 1, int(self.now * 1000))
+        if self.events or not self.only_saves:
+            conversation.notable_version = version
         for event in self.events:
             if event["run"] not in self.closed and event["type"] not in _NOT_STORED:
                 by_run.setdefault(event["run"], []).append(event)
