@@ -23,15 +23,16 @@ _SECURITY: dict[str, list[dict[str, list[str]]]] = {
     "backend": [{"apiKey": [], "user": []}],
     "operator": [{"apiKey": []}],
 }
-    "type": "string",
-    "maxLength": NAME_LENGTH,
-    "pattern": "^([ -$&-~]|%[2-9A-Fa-f][0-9A-Fa-f])*$",
-}
 _SESSION_VARIABLES = ("session", "chat", "thread")
 _SCHEMES = {
     "token": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT", "description": "A user's token."},
     "apiKey": {"type": "http", "scheme": "bearer", "description": "AFTERWORD_API_KEY."},
-    "user": {"type": "apiKey", "in": "header", "name": "Afterword-User", "description": "Percent-encoded. So is the header Afterword-Tenant, which names the user's tenant."},
+    "user": {
+        "type": "apiKey",
+        "in": "header",
+        "name": "Afterword-User",
+        "description": "Percent-encoded. So is the header Afterword-Tenant, which names the user's tenant.",
+    },
 }
 
 
