@@ -30,11 +30,13 @@ SAVE_EVERY = 3.0
 
 _SAVE_WITHOUT_PEN_EVERY = 0.25
 _BATCHES_PER_SAVE = 8
-# Saves that come due within this time share a transaction.
-_SAVING_TOGETHER = 0.5
 
 
 class Ticks(Protocol):
+    @property
+    def saving_together(self) -> float:
+        """Saves that come due within this time share a transaction."""
+
     def at_next_tick(self, writer: "Writer") -> None: ...
 
     def at_once(self, writer: "Writer") -> None: ...
@@ -192,7 +194,8 @@ class Writer(Buffer):
         elif self._logged and self._due_at == math.inf:
             # Runs that began together would save together ever after, and hold up a tick each time.
             after = SAVE_EVERY if self._saved else random.uniform(SAVE_EVERY / 3, SAVE_EVERY)
-            at = (self._loop.time() + after) // _SAVING_TOGETHER * _SAVING_TOGETHER
+            at = self._loop.time() + after
+            at -= at % self._ticks.saving_together
             self._save_by(min(at, self._saved_wrote_at + (self._quiet_for or math.inf)))
 
     def _save_by(self, at: float) -> None:

@@ -16,6 +16,8 @@ from afterword.store.store import Store, patiently
 
 _TIMER_SLACK = 0.002
 _COMPARE_EVERY = 3.0
+# With more, a second's saves would hold up a tick.
+_MANY_WRITERS = 100
 
 
 class Writers:
@@ -46,6 +48,10 @@ class Writers:
             if self._writers.get(start.run) is writer:
                 del self._writers[start.run]
 
+    @property
+    def saving_together(self) -> float:
+        return 1.0 if len(self._writers) < _MANY_WRITERS else 0.5
+
     def at_next_tick(self, writer: Writer) -> None:
         if not self._at_tick:
             self._loop.call_at(self._tick_at, self._tick)
@@ -74,10 +80,10 @@ class Writers:
             await guarded(self._compare)
 
     def _tick(self) -> None:
-        # Counted from when the tick was due, or a timer's lateness would add to every interval.
-        self._tick_at = (
-            max(self._tick_at, self._loop.time() - _TIMER_SLACK) + self._store.config.flush_interval
-        )
+        """All workers tick at the same instants, so Redis and a hub wake once for them all."""
+        if interval := self._store.config.flush_interval:
+            past = (self._store.now() + _TIMER_SLACK) % interval
+            self._tick_at = self._loop.time() + _TIMER_SLACK + interval - past
         due, self._at_tick = self._at_tick, {}
         self._send(due)
 
