@@ -7,6 +7,7 @@ import pytest
 
 from afterword.core.timeouts import Timeouts
 from afterword.notifier.slack import markdown, stream
+from afterword.notifier.slack.bot import Bot
 from afterword.store import slack
 from afterword.store.settings import write_timeouts
 from tests.harness.processes import until
@@ -184,3 +185,18 @@ def test_a_message_reaches_the_agent_as_it_was_typed():
         "<@UBOT> ask <@U2> in <#C1|sales>, see <https://a.com/?x=1&amp;y|this> <http://b.com|b.com> &amp;lt;"
     )
     assert markdown.as_typed(sent, "UBOT") == "ask @U2 in #sales, see this (https://a.com/?x=1&y) b.com &lt;"
+
+
+async def test_a_notifier_that_was_frozen_takes_back_the_stream_that_it_opens_late(office, ann, monkeypatch):
+    call, calls = Bot.call, []
+
+    async def after_a_freeze(bot, method, **arguments):
+        if method.__name__ == "chat_startStream":  # meanwhile, another has shown the whole answer
+            await office.store.database.execute("DELETE FROM afterword_slack_work WHERE kind = 'run'")
+        reply = await call(bot, method, **arguments)
+        calls.append(method.__name__)
+        return reply
+
+    monkeypatch.setattr(Bot, "call", after_a_freeze)
+    root = await ann.say("Q3")
+    await until(lambda: "chat_startStream" in calls and not ann.sees(root))

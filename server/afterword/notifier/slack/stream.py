@@ -16,6 +16,7 @@ from afterword.core.wire.codec import short_digest
 from afterword.notifier.slack.bot import Bot, Declined
 from afterword.notifier.slack.markdown import closing, last_break, reopening, where_to_cut
 from afterword.notifier.slack.view import Block, Task, View
+from afterword.store.slack import LeaseLost
 
 LONGEST_STREAM = 240.0
 _LONGEST_SILENCE = 20.0
@@ -82,7 +83,11 @@ class Stream:
         )
         message.ts, self._tasks = started["ts"], {mark: heading}
         self._opened_at = self._written_at = time.monotonic()
-        await self._save()
+        try:
+            await self._save()
+        except LeaseLost:  # whoever took over may have looked for the message before it was there
+            await self._discard_open()
+            raise
 
     async def write(self, view: View) -> bool:
         """One call, which closes the message if the run has ended or waits. False if there is more already."""
@@ -183,6 +188,12 @@ class Stream:
         )
         message.tasks = [id for id, task in self._tasks.items() if task.status != "in_progress"]
         message.is_open = False
+
+    async def _discard_open(self) -> None:
+        await self._bot.try_to(
+            self._bot.api.chat_stopStream, channel=self._thread.channel, ts=self._messages[-1].ts
+        )
+        await self._delete_last()
 
     async def _delete_last(self) -> None:
         if ts := self._messages[-1].ts:
