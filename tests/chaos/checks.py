@@ -130,9 +130,12 @@ def _ran_out_of_attempts(run, evidence):
 
 
 def _attempts(run, evidence):
-    """Only a blow to its own worker, or a wait for an answer, ends an attempt early."""
+    """Only a blow to its own worker, or a wait for an answer, ends an attempt early.
+
+    A start is logged after its commit, so a freeze between the two is over by then.
+    """
     for start, following in pairwise(evidence.starts.get(run["id"], ())):
-        if not start.has_parked and not evidence.blows_on(start.worker, start.at, following.at):
+        if not start.has_parked and not evidence.blows_on(start.worker, start.at - _INSTANT, following.at):
             yield f"lost its attempt of {start.at:.1f} on a healthy worker"
 
 
