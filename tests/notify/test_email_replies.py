@@ -181,6 +181,35 @@ async def test_strangers_machines_and_our_own_mail_start_nothing(ann):
     assert (await ann.post(ann.reply(summary, "Hi")))["outcome"] == "ignored"
 
 
+async def test_a_sender_whom_the_provider_could_not_prove_starts_nothing(ann):
+    summary = await ann.summary()
+
+    async def outcome(*results, **fields):
+        source = "".join(f"Authentication-Results: {it}\n" for it in results) + str(ann.reply(summary, "Hi"))
+        form = aiohttp.FormData({"email": source} | fields, default_to_multipart=True)
+        return (await ann.hub.http("POST", "/v1/email", data=form, headers=BEARER)).json["outcome"]
+
+    passed = "mx.cloudflare.net; dkim=none;\n\tdmarc=pass header.from=example.com policy.dmarc=none"
+    elsewhere = {"SPF": "pass", "envelope": '{"from": "eve@notexample.com"}', "dkim": "{@eve.test : pass}"}
+    assert await outcome(passed.replace("=pass", "=fail"), passed) == "refused"
+    assert "SPF" in (await ann.next()).text
+    for forged in (
+        "mx; dmarc=none header.from=example.com; spf=pass smtp.mailfrom=eve@eve.test",
+        'mx; spf=fail (x; spf=pass smtp.mailfrom=example.com ) smtp.mailfrom="; dkim=pass header.d=com "@eve.test',
+        "spf=fail smtp.mailfrom=example.com; dmarc=fail action=none header.from=example.com",
+    ):
+        assert await outcome(forged) == "refused"
+    assert await outcome(passed, **elsewhere) == "refused"
+    assert len(await ann.runs()) == 1
+    assert {
+        await outcome(passed),
+        await outcome("mx; spf=none smtp.helo=a.test; spf=pass (ok) smtp.mailfrom=b@bounces.Example.com"),
+        await outcome("dkim=none (message not signed) header.d=none;dmarc=none header.from=example.com;"),
+        await outcome(**elsewhere | {"dkim": "{@eve.test : fail, @example.com : pass}"}),
+        await outcome(**elsewhere | {"envelope": f'{{"from": "{ann.address}"}}', "dkim": "none"}),
+    } == {"taken"}
+
+
 async def test_an_autoresponder_that_does_not_say_so_is_stopped(ann):
     mail = await ann.summary()
     while mail.message["Reply-To"]:

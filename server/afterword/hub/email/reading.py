@@ -17,6 +17,7 @@ import chardet
 from afterword.core.notify.contacts import read_contact
 from afterword.core.text.plain import one_line
 from afterword.core.wire.values import valid_text
+from afterword.hub.email.proof import checks_in_header
 from afterword.hub.email.words import as_markdown, marks_a_signature, new_words
 
 _RECIPIENTS = ("To", "Cc", "Delivered-To", "X-Original-To", "Envelope-To")
@@ -68,6 +69,9 @@ class Email:
         senders = getaddresses([self._header("From")])
         name, address = senders[0] if len(senders) == 1 else ("", "")
         self.sender_name, self.sender = self._decoded(name), _plain_address(address)
+        results = (value for name, value in self._headers if name == "authentication-results")
+        self.checks = checks_in_header(next(results, ""))
+        """The provider puts its own header above any that the sender wrote."""
 
     @property
     def is_automatic(self) -> bool:

@@ -1,6 +1,7 @@
 """What becomes of a received email."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NotRequired
 
 import structlog
@@ -8,6 +9,7 @@ from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
 from afterword.core.rules.outbox import queue_of
+from afterword.hub.email.proof import Check, proves
 from afterword.store import files, replies
 from afterword.store.email import Summary, emails_in_a_row, find_summary, refuse
 from afterword.store.store import Store
@@ -28,8 +30,10 @@ class Received(TypedDict):
     reason: NotRequired[str]
 
 
-async def receive(store: Store, source: bytes, *, is_whole: bool = True) -> Received:
-    """Raises Refused only if the email should be sent again."""
+async def receive(
+    store: Store, source: bytes, checks: Sequence[Check] = (), *, is_whole: bool = True
+) -> Received:
+    """`checks` came beside the email. Raises Refused only if it should be sent again."""
     try:
         email = await asyncio.to_thread(_read, source)
     except Exception as error:  # the parser has errors of many types
@@ -51,7 +55,7 @@ async def receive(store: Store, source: bytes, *, is_whole: bool = True) -> Rece
     try:
         if not is_whole:
             raise Refused("too_large", f"A file may have {store.config.max_file_bytes} bytes at most.")
-        return {"outcome": "taken", "run": await _take(store, email, summary, thread)}
+        return {"outcome": "taken", "run": await _take(store, email, checks or email.checks, summary, thread)}
     except Refused as refusal:
         if refusal.code == "unavailable":
             raise
@@ -77,13 +81,17 @@ async def _summary_of(store: Store, email: "Email") -> Summary | None:
     return None
 
 
-async def _take(store: Store, email: "Email", summary: Summary, thread: dict[str, str]) -> str:
+async def _take(
+    store: Store, email: "Email", checks: Sequence[Check], summary: Summary, thread: dict[str, str]
+) -> str:
     run, user = summary.run, summary.profile.user
 
     def refusal(code: str) -> Refused:
         locale = summary.profile.preferences.locale or run.locale
         return Refused("forbidden", store.texts.get(code, locale, product=store.config.product_name))
 
+    if checks and not proves(checks, email.sender):
+        raise refusal("reply_unproved")
     if not replies.are_allowed(store):
         raise refusal("reply_in_app")
     try:

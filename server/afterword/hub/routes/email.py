@@ -3,18 +3,19 @@
 import asyncio
 import hmac
 from base64 import b64decode
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
 from aiohttp import BodyPartReader, web
 
 from afterword.core.errors import Refused
 from afterword.core.limits import MIB
+from afterword.hub.email.proof import SENDGRID_FIELDS, checks_in_form
 from afterword.hub.email.receiving import Received, receive
 from afterword.hub.http.api import Routes, error_response, json_response
 from afterword.hub.hub import Hub
 
-_FORM_FIELD = "email"
+_SOURCE = "email"
 routes = Routes()
 
 
@@ -32,16 +33,24 @@ async def receive_email(request: web.Request, hub: Hub) -> web.Response:
         )
         response.headers["WWW-Authenticate"] = 'Basic realm="email"'  # some clients wait to be asked
         return response
-    limit, source = 2 * config.max_file_bytes + MIB, bytearray()
+    limit, fields = 2 * config.max_file_bytes + MIB, dict[str, bytearray]()
     try:
         async with asyncio.timeout(config.stall_timeout) as patience:
-            read = await _reader(request)
-            while len(source) <= limit and (chunk := await read(MIB)):
-                source += chunk
-                patience.reschedule(asyncio.get_running_loop().time() + config.stall_timeout)
+            async for name, read in _fields(request):
+                field, room = fields.setdefault(name, bytearray()), limit if name == _SOURCE else MIB
+                while len(field) <= room and (chunk := await read(MIB)):
+                    field += chunk
+                    patience.reschedule(asyncio.get_running_loop().time() + config.stall_timeout)
+                if len(field) > limit:
+                    break
     except (web.RequestPayloadError, TimeoutError, ValueError):
         raise Refused("bad_request", "The body is cut short or wrongly encoded.") from None
-    return json_response(await receive(hub.store, bytes(source), is_whole=len(source) <= limit))
+    if (source := fields.pop(_SOURCE, None)) is None:
+        raise Refused(
+            "bad_request", f"The form has no field `{_SOURCE}`. Have the provider post the raw MIME message."
+        )
+    checks = checks_in_form({name: it.decode(errors="replace") for name, it in fields.items()})
+    return json_response(await receive(hub.store, bytes(source), checks, is_whole=len(source) <= limit))
 
 
 def _secret_in(request: web.Request) -> bytes:
@@ -52,12 +61,10 @@ def _secret_in(request: web.Request) -> bytes:
     return given.strip().encode(errors="surrogateescape") if scheme.lower() == "bearer" else b""
 
 
-async def _reader(request: web.Request) -> Callable[[int], Awaitable[bytes]]:
+async def _fields(request: web.Request) -> AsyncIterator[tuple[str, Callable[[int], Awaitable[bytes]]]]:
     if request.content_type != "multipart/form-data":
-        return request.content.read
+        yield _SOURCE, request.content.read
+        return
     async for part in await request.multipart():
-        if isinstance(part, BodyPartReader) and part.name == _FORM_FIELD:
-            return part.read_chunk
-    raise Refused(
-        "bad_request", f"The form has no field `{_FORM_FIELD}`. Have the provider post the raw MIME message."
-    )
+        if isinstance(part, BodyPartReader) and part.name and part.name in (_SOURCE, *SENDGRID_FIELDS):
+            yield part.name, part.read_chunk
