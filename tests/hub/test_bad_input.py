@@ -121,7 +121,8 @@ async def test_no_secret_reaches_a_log_an_error_or_a_metric(stack, user):
         )
         await reader.read()
         writer.close()
-    said += [(await hub.http("GET", "/metrics")).text, hub.log]
+    assert [(await hub.http("GET", "/metrics", who)).status for who in (None, "ann")] == [401, 403]
+    said += [(await hub.http("GET", "/metrics", backend=True)).text, hub.log]
     for secret in (good.split(".")[2][:-3], API_KEY, SECRET):
         assert secret not in "".join(said)
 

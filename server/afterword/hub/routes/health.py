@@ -49,7 +49,7 @@ async def readyz(hub: Hub) -> Ready:
     return {"ok": True, "warnings": warnings} if warnings else {"ok": True}
 
 
-@routes("GET", "/metrics", "anyone", replies={200: "text/plain"})
+@routes("GET", "/metrics", "operator", replies={200: "text/plain"})
 async def metrics() -> web.Response:
     """This process's Prometheus metrics."""
     body = await asyncio.to_thread(generate_latest)
