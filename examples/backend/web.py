@@ -45,7 +45,8 @@ def call_hub(method: str, path: str, customer: Customer, body: object) -> httpx.
 def mint_token(customer: Customer) -> dict[str, str]:
     """With it the browser follows, stops and answers this customer's runs, but can't start one."""
     call_hub("PUT", "/v1/contacts", customer, {"email": customer["email"]}).raise_for_status()
-    return {"token": jwt.encode({"sub": customer["id"], "exp": int(time.time()) + 900}, SECRET, "HS256")}
+    now = int(time.time())
+    return {"token": jwt.encode({"sub": customer["id"], "iat": now, "exp": now + 900}, SECRET, "HS256")}
 
 
 class Question(BaseModel):

@@ -90,6 +90,21 @@ async def test_a_clerk_user_who_still_owes_a_step_is_signed_out():
     assert refusal.value.code == "unauthorized"
 
 
+@pytest.mark.parametrize(
+    ("visitor", "member"),
+    [
+        ({"is_anonymous": True}, {"is_anonymous": False}),
+        ({"firebase": {"sign_in_provider": "anonymous"}}, {"firebase": {"sign_in_provider": "password"}}),
+    ],
+)
+async def test_an_anonymous_user_is_let_in_only_by_choice(visitor, member):
+    visitor, member = (signed(it, SECRET, "HS256") for it in (visitor, member))
+    usual, welcoming = Auth(Config(secret=SECRET)), Auth(Config(secret=SECRET, allow_anonymous=True))
+    assert (await usual.verify(member)).user == (await welcoming.verify(visitor)).user == "ada"
+    with pytest.raises(Refused, match="AFTERWORD_ALLOW_ANONYMOUS"):
+        await usual.verify(visitor)
+
+
 @pytest.mark.parametrize("algorithm", ["RS384", "RS512", "PS256", "PS384", "PS512"])
 async def test_an_rsa_key_takes_any_rsa_algorithm_unless_it_names_one(algorithm):
     claims, settings = {"iss": "i", "aud": "a"}, {"jwt_issuer": "i", "jwt_audience": "a"}

@@ -43,10 +43,12 @@ class Config(Limits, NotifyConfig, StorageConfig, RemoteConfig):
     """The claim that holds the audience: `aud`, `azp` or `client_id`."""
     jwt_issuer: str | None = None
     """The issuer to accept. Required with `JWKS_URL`."""
+    allow_anonymous: bool = False
+    """Lets in the anonymous users of Supabase and Firebase, which any visitor can become."""
     tenant_claim: str | None = None
     """The claim that names a user's [tenant](teams.md)."""
     encryption_key: SecretStr | None = None
-    """Encrypts [tenants' channels](teams.md#a-tenants-own-channels). Unset, `API_KEY` does."""
+    """Encrypts [tenants' channels](teams.md#a-tenants-own-channels), which can't be set without it."""
     api_key: SecretStr | None = None
     """The key of your backend and the console."""
     token_url: str | None = None

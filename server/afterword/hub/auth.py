@@ -83,6 +83,8 @@ class Auth:
             self._check_audience(claims)
             if claims.get("sts") == "pending":  # Clerk's, while a second factor or a new password is owed
                 raise jwt.InvalidTokenError("its `sts` is pending, so the sign-in is not finished")
+            if _is_anonymous(claims) and not self._config.allow_anonymous:
+                raise jwt.InvalidTokenError("its user is anonymous, and AFTERWORD_ALLOW_ANONYMOUS is not set")
             expires_at = float(claims["exp"])
             issued_at = float(iat) if isinstance(iat := claims.get("iat"), int | float) else None
             if (
@@ -142,6 +144,14 @@ class Auth:
             if header.get("alg") in key.algorithms:
                 return key.key, header["alg"]
         raise jwt.InvalidAlgorithmError("its algorithm is not one that its key is for")
+
+
+def _is_anonymous(claims: dict[str, Any]) -> bool:
+    """Supabase and Firebase can sign such a token for any visitor, with the issuer and audience of a real user's."""
+    match claims:
+        case {"is_anonymous": True} | {"firebase": {"sign_in_provider": "anonymous"}}:
+            return True
+    return False
 
 
 def check_user(name: str) -> str:
