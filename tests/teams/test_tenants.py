@@ -234,7 +234,7 @@ async def test_a_tenants_own_mail_server_is_used_at_once_and_its_secret_is_kept(
     async with open_store(team.config(api_key="another", encryption_key="new,the-first-key")) as store:
         assert await tenants.channels_of(store, org) == {"email": url}
     async with open_store(team.config(encryption_key=None)) as store:
-        with pytest.raises(Refused, match="decrypted.*AFTERWORD_ENCRYPTION_KEY"):
+        with pytest.raises(Refused, match=r"decrypted.*AFTERWORD_ENCRYPTION_KEY"):
             await tenants.channels_of(store, org)
         with pytest.raises(Refused, match="need AFTERWORD_ENCRYPTION_KEY"):
             await tenants.put_tenant(store, org, {}, {"email": url})
