@@ -244,6 +244,26 @@ async def test_a_cached_value_is_stale_and_belongs_to_its_arguments():
     assert same.age >= 0 and "stale" in str(same) and "s ago" in str(same)
 
 
+@pytest.mark.parametrize(("field", "cached"), [("name", "tea"), ("_name", None)])
+async def test_the_cache_never_takes_one_object_for_another(field, cached):
+    up, cache = [True], {}
+
+    class Product:
+        def __init__(self, name):
+            setattr(self, field, name)
+
+    async def price(product):
+        if not up:
+            raise ConnectionFailed
+        return getattr(product, field)
+
+    price = tool(price, fallback="cache")
+    await in_a_run(lambda: price(Product("tea")), cache=cache)
+    up.clear()
+    assert (await in_a_run(lambda: price(Product("tea")), cache=cache))[0].value == cached
+    assert (await in_a_run(lambda: price(Product("rum")), cache=cache))[0].value is None
+
+
 @pytest.mark.parametrize(("speed", "level"), [("fast", "info"), ("medium", "warning")])
 async def test_a_fast_tool_degrades_quietly(speed, level):
     with capture_logs() as lines:

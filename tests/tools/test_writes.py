@@ -6,7 +6,6 @@ from decimal import Decimal
 
 import pytest
 from pydantic import BaseModel, SecretStr
-from structlog.testing import capture_logs
 
 from afterword import App, ConnectionFailed, InvalidArguments, UpstreamError, current_call
 from afterword.testing import run_agent
@@ -15,6 +14,11 @@ from afterword.worker.attempt.host import Host
 
 class Item(BaseModel):
     sku: str
+
+
+class Order:
+    def __init__(self, number):
+        self.number = number
 
 
 async def keys_of(*arguments, **options):
@@ -43,6 +47,8 @@ async def keys_of(*arguments, **options):
         lambda n: bytes([255, n]),
         lambda n: SecretStr(str(n)),
         lambda n: 10**30 + n,
+        Order,
+        lambda n: {"orders": [Order(Order(n))]},
     ],
 )
 async def test_equal_arguments_are_one_write_and_different_ones_are_two(make):
@@ -50,11 +56,25 @@ async def test_equal_arguments_are_one_write_and_different_ones_are_two(make):
     assert first != second
 
 
-async def test_an_argument_that_is_not_json_names_nothing_and_is_left_unread():
-    rows = iter([1, 2])
-    with capture_logs() as lines:
-        assert len(await keys_of(object(), rows)) == 1
-    assert list(rows) == [1, 2] and "give key=" in lines[0]["event"]
+async def test_a_write_that_cannot_be_told_from_a_repeat_is_refused():
+    rows, client, results, executed = iter([1, 2]), Order(None), [], []
+
+    @App().tool(writes=True)
+    async def act(what):
+        executed.append(what)
+        client.number = object()  # as one that connects at its first use
+
+    async def agent(run):
+        for what in (client, client, rows, rows, iter([3])):
+            results.append(await act(what))
+
+    await run_agent(agent, raise_errors=True)
+    assert (executed, list(rows)) == ([client, rows], [1, 2])
+    assert [it.repeated or it.state for it in results] == [
+        *("ok", "invalid_arguments"),
+        *("ok", True, "invalid_arguments"),
+    ]
+    assert "differ only in what" in results[-1].error
 
 
 async def test_key_names_the_call():

@@ -47,6 +47,9 @@ class Calls:
         """For each write, so that equal ones don't overlap."""
         self.results: dict[str, Any] = {}
         """Of completed writes, as they were returned."""
+        self.first_names: dict[object, Any] = {}
+        self.latest_names: dict[str, Any] = {}
+        """Of writes whose arguments have no JSON form. See `WriteCall`."""
         self._output = output
         self._screen = screen
         self._suffix = f"-{attempt}" if attempt > 1 else ""

@@ -6,20 +6,40 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from functools import cached_property
-from typing import Any, get_type_hints
+from functools import cached_property, partial
+from typing import Any, NamedTuple, get_type_hints
 
 import orjson
-import structlog
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from afterword.core.wire.codec import canonical, digest
 from afterword.core.wire.values import as_data, jsonable
 
-# What Pydantic AI and LangGraph inject. It differs from call to call, even where it is JSON.
-_CONTEXT = re.compile(r"\b(RunContext|RunnableConfig|ToolRuntime|Injected(State|Store|ToolCallId))\b")
-log = structlog.get_logger()
+# What frameworks inject. It differs from call to call, even where it is JSON.
+_CONTEXT = re.compile(
+    r"\b(RunContext(Wrapper)?|ToolContext|RunnableConfig|ToolRuntime|Injected(State|Store|ToolCallId))\b"
+)
+
+
+class CallName(NamedTuple):
+    """What tells a call from others."""
+
+    of_json: str
+    """Of the arguments that have a JSON form. It is the same for the same call, in every process."""
+    plain: dict[str, Any]
+    """The attributes of arguments that are plain objects."""
+    opaque: dict[str, Any]
+    """Arguments such as a connection, which may or may not say what the call is about."""
+    objects: list[Any]
+    """The plain and the opaque arguments themselves."""
+
+    @property
+    def whole(self) -> str:
+        return digest(self.of_json, self.plain) if self.plain else self.of_json
+
+
+UNNAMED = CallName("", {}, {}, [])
 
 
 class Signature:
@@ -32,7 +52,6 @@ class Signature:
         self._unnamed = {
             name for name, it in self._signature.parameters.items() if _CONTEXT.search(str(it.annotation))
         }
-        self._warned = False
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments:
         """With defaults filled in, so that every way to spell a call gives the same. Raises TypeError."""
@@ -48,17 +67,20 @@ class Signature:
         with suppress(ValueError):  # some built-ins have no signature
             inspect.signature(function).bind(*args, **kwargs)
 
-    def name(self, bound: inspect.BoundArguments) -> str:
-        """The same for the same call, in every process."""
+    def name(self, bound: inspect.BoundArguments) -> CallName:
         if self._key is not None:
-            return digest(self._tool, _as_data(self._key(*bound.args, **bound.kwargs)))
-        named = {}
+            return CallName(digest(self._tool, _as_data(self._key(*bound.args, **bound.kwargs))), {}, {}, [])
+        json, plain, opaque, objects = {}, {}, {}, []
         for name, value in self.given(bound).items():
             try:
-                named[name] = _as_data(value)
+                json[name] = _as_data(value)
             except (ValueError, RecursionError):
-                self._warn_once(name)
-        return digest(self._tool, named)
+                objects.append(value)
+                try:
+                    plain[name] = _as_data(value, _attributes)
+                except (ValueError, RecursionError):
+                    opaque[name] = value
+        return CallName(digest(self._tool, json), plain, opaque, objects)
 
     def given(self, bound: inspect.BoundArguments) -> dict[str, Any]:
         """The arguments by name, without what a framework has injected."""
@@ -86,12 +108,6 @@ class Signature:
             return TypeAdapter(get_type_hints(self._function, include_extras=True)["return"])
         return TypeAdapter(Any)
 
-    def _warn_once(self, argument: str) -> None:
-        if not self._warned:
-            self._warned = True
-            message = "an argument is not JSON, so calls that differ only in it count as one; give key="
-            log.warning(message, tool=self._tool, argument=argument)
-
 
 def data_among(values: Iterable[Any]) -> list[Any]:
     """Those that have a stable form, in that form."""
@@ -102,26 +118,35 @@ def data_among(values: Iterable[Any]) -> list[Any]:
     return data
 
 
-def _as_data(value: Any) -> Any:
+def _as_data(value: Any, fallback: Callable[[Any], Any] | None = None) -> Any:
     """Raises ValueError for a value with no stable form. Unlike an encoder, it never consumes an iterator."""
+    inner = partial(_as_data, fallback=fallback)
     if value is None or isinstance(value, str | int | float):
         return jsonable(value)
     if isinstance(value, bytes | bytearray):
         return hashlib.sha256(value).hexdigest()
     if isinstance(value, Mapping):
-        return {str(_as_data(key)): _as_data(each) for key, each in value.items()}
+        return {str(inner(key)): inner(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_data(each) for each in value]
+        return [inner(each) for each in value]
     if isinstance(value, set | frozenset):
-        return sorted(map(_as_data, value), key=canonical)
+        return sorted(map(inner, value), key=canonical)
     if isinstance(value, BaseModel):
-        return _as_data(dict(value))
+        return inner(dict(value))
     if is_dataclass(value) and not isinstance(value, type):
-        return {it.name: _as_data(getattr(value, it.name)) for it in fields(value)}
+        return {it.name: inner(getattr(value, it.name)) for it in fields(value)}
     if hasattr(value, "get_secret_value"):
-        return _as_data(value.get_secret_value())
+        return inner(value.get_secret_value())
     if (data := as_data(value)) is not value:
-        return _as_data(data)
+        return inner(data)
     if isinstance(value, Iterable):
         raise ValueError("not data")
-    return jsonable(to_jsonable_python(value))
+    return jsonable(to_jsonable_python(value, fallback=fallback))
+
+
+def _attributes(value: Any) -> Any:
+    """Of an object that hides nothing, as if it were a dataclass."""
+    attributes = getattr(value, "__dict__", None)
+    if not attributes or callable(value) or any(name.startswith("_") for name in attributes):
+        raise ValueError("not data")
+    return [type(value).__name__, _as_data(attributes, _attributes)]

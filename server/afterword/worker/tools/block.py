@@ -12,7 +12,7 @@ from afterword.core.runs.agent import is_duration
 from afterword.core.tool import ToolResult, speed_and_timeout
 from afterword.core.wire.values import valid_text
 from afterword.worker.attempt.attempt import Attempt
-from afterword.worker.tools.arguments import Signature
+from afterword.worker.tools.arguments import UNNAMED, Signature
 from afterword.worker.tools.call import ToolCall, current_call
 from afterword.worker.tools.calling import halt_if_over
 from afterword.worker.tools.declaration import Declaration, Show
@@ -76,13 +76,15 @@ async def tool_block(
         calling = asyncio.create_task(
             WriteCall(report, arguments, signature.name(arguments)).perform()
             if writes
-            else read(report, arguments, "")
+            else read(report, arguments, UNNAMED)
         )
         try:
             either: list[asyncio.Future[Any]] = [entered, calling]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not entered.done():
                 result = calling.result()
+                if result.state == "invalid_arguments" and result.exception:
+                    raise result.exception
                 raise (
                     AlreadyCalled(result) if result.state in ("ok", "unknown") else TimeoutError(result.error)
                 )

@@ -10,6 +10,7 @@ from afterword.core import tracing
 from afterword.core.tool import InvalidArguments, ToolResult
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.journal import Request
+from afterword.worker.tools.arguments import UNNAMED
 from afterword.worker.tools.call import Finish
 from afterword.worker.tools.declaration import Declaration
 from afterword.worker.tools.reads import read
@@ -27,9 +28,8 @@ async def call_tool(tool: Declaration, attempt: Attempt | None, args: Any, kwarg
             arguments = tool.signature.bind(args, kwargs)
         except TypeError as error:
             raise InvalidArguments(str(error)) from None
-        name = (
-            tool.signature.name(arguments) if tool.writes or tool.fallback == "cache" or is_recorded else ""
-        )
+        is_named = tool.writes or tool.fallback == "cache" or is_recorded
+        name = tool.signature.name(arguments) if is_named else UNNAMED
     except Exception as error:
         report = Report(tool, attempt, known=attempt.calls.pair(tool.name, kwargs) if attempt else None)
         report.start()
@@ -54,7 +54,7 @@ async def call_tool(tool: Declaration, attempt: Attempt | None, args: Any, kwarg
 
     # The first attempt gets the stored form too, or its next prompt could differ from a later one's.
     fields, json = msgpack.unpackb(
-        await attempt.journal.once(Request.of(f"tool {tool.name}", arguments=name), encoded)
+        await attempt.journal.once(Request.of(f"tool {tool.name}", arguments=name.of_json), encoded)
     )
     result = ToolResult(tool=tool.name, value=tool.signature.decode(json), **fields)
     if write:

@@ -10,13 +10,14 @@ import structlog
 
 from afterword.core.errors import Refused
 from afterword.core.tool import FALLBACK_TIME, WORTH_A_FALLBACK, ToolResult, fallback_allowance
+from afterword.worker.tools.arguments import CallName
 from afterword.worker.tools.call import ToolCall
 from afterword.worker.tools.report import Report
 
 log = structlog.get_logger()
 
 
-async def read(report: Report, arguments: BoundArguments, name: str) -> ToolResult[Any]:
+async def read(report: Report, arguments: BoundArguments, name: CallName) -> ToolResult[Any]:
     tool = report.tool
     report.start()
     try:
@@ -57,17 +58,20 @@ def _spare_time(report: Report) -> float:
     return fallback_allowance(report.attempt.clock.remaining) if report.attempt else FALLBACK_TIME
 
 
-async def _remember(report: Report, name: str, value: Any) -> None:
-    if report.attempt:
+async def _remember(report: Report, name: CallName, value: Any) -> None:
+    if name.opaque:  # another object's result might be taken for this one's
+        why = "an argument can't be compared, so nothing is cached; give key="
+        log.warning(why, tool=report.tool.name, arguments=list(name.opaque))
+    elif report.attempt:
         try:
             async with asyncio.timeout(_spare_time(report)):
-                await report.attempt.host.remember(name, report.tool.signature.encode(value))
+                await report.attempt.host.remember(name.whole, report.tool.signature.encode(value))
         except Exception as error:
             log.warning("a result could not be cached", tool=report.tool.name, reason=type(error).__name__)
 
 
 async def _fall_back(
-    report: Report, failed: ToolResult[Any], arguments: BoundArguments, name: str
+    report: Report, failed: ToolResult[Any], arguments: BoundArguments, name: CallName
 ) -> ToolResult[Any]:
     tool, attempt = report.tool, report.attempt
     if callable(tool.fallback):
@@ -87,7 +91,7 @@ async def _fall_back(
         return replace(failed, error=f"{failed.error} Its fallback failed too.")
     try:
         async with asyncio.timeout(_spare_time(report)):
-            cached = await attempt.host.recall(name) if attempt else None
+            cached = await attempt.host.recall(name.whole) if attempt and not name.opaque else None
     except (Refused, TimeoutError):
         report.fallback_error = "the cache is unavailable"
         return replace(failed, error=f"{failed.error} Its fallback, the cache, could not be read.")

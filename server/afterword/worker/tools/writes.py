@@ -7,11 +7,12 @@ from inspect import BoundArguments
 from typing import Any
 
 from afterword.core.runs.journal import Write
-from afterword.core.tool import ToolResult, proves_no_effect
+from afterword.core.tool import InvalidArguments, ToolResult, proves_no_effect
 from afterword.worker.attempt.attempt import Attempt
 from afterword.worker.attempt.graph_nodes import NodeWrite
 from afterword.worker.attempt.journal import Request
-from afterword.worker.tools.call import ToolCall, enclosing_write
+from afterword.worker.tools.arguments import CallName
+from afterword.worker.tools.call import Finish, ToolCall, enclosing_write
 from afterword.worker.tools.confirming import Confirmation
 from afterword.worker.tools.report import Report
 
@@ -22,11 +23,15 @@ _RECORD_TIME = 2.0
 class WriteCall:
     """Made as the agent makes the call, whether it is then performed or replayed from its record."""
 
-    def __init__(self, report: Report, arguments: BoundArguments, name: str) -> None:
+    def __init__(self, report: Report, arguments: BoundArguments, name: CallName) -> None:
         self._report = report
         self._arguments = arguments
-        self._name = name
-        self._in_node = report.attempt.graph_nodes.next_write(name) if report.attempt else NodeWrite()
+        self._called = first = name
+        if (attempt := report.attempt) and name.objects:
+            # An object keeps its first name: a client that a write has changed must not make its retry a new call.
+            first = attempt.calls.first_names.setdefault((name.of_json, *map(id, name.objects)), name)
+        self._name = first.whole
+        self._in_node = attempt.graph_nodes.next_write(self._name) if attempt else NodeWrite()
 
     async def perform(self) -> ToolResult[Any]:
         report, in_node = self._report, self._in_node
@@ -36,6 +41,13 @@ class WriteCall:
         else:
             key = in_node.key or attempt.write_keys.key_for(self._name, once=report.tool.signature.has_key)
             async with attempt.calls.turns[key]:
+                if key in attempt.journal.reached and not in_node.key and (unlike := self._unlike(attempt)):
+                    report.start()
+                    error = InvalidArguments(
+                        f"Not made, as it may repeat an earlier call: they differ only in {unlike}, which can't be "
+                        "compared. The tool needs a key=."
+                    )
+                    return report.end(report.failure(Finish(error=error)))
                 with attempt.write_keys.under_way(key):
                     result = await _Write(report, attempt, key).perform(self._arguments)
             self.note_result(result)
@@ -48,6 +60,16 @@ class WriteCall:
         attempt, in_node = self._report.attempt, self._in_node
         if attempt and in_node.key is None and result.state in ("ok", "unknown"):
             in_node.key, in_node.repeated = attempt.write_keys.latest(self._name), result.repeated
+            if self._called.objects:
+                attempt.calls.latest_names[self._name] = self._called
+
+    def _unlike(self, attempt: Attempt) -> str | None:
+        """An argument that is not what it was in the call that this one would repeat."""
+        earlier = attempt.calls.latest_names.get(self._name, self._called)
+        then, now = (it.plain | it.opaque for it in (earlier, self._called))
+        return next(
+            (name for name, it in now.items() if it is not then.get(name) and it != then.get(name)), None
+        )
 
 
 class _Write:
