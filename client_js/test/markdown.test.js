@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { linksIn, render, renderSoFar, withoutLooseEnds } from "../pages/chat/markdown/html.js";
 
 const vectors = JSON.parse(readFileSync(new URL("../../tests/markdown_vectors.json", import.meta.url)));
+const cut = JSON.parse(readFileSync(new URL("../../tests/cut_markdown_vectors.json", import.meta.url)));
 
 for (const { name, markdown, html } of vectors) test(name, () => assert.equal(render(markdown), html));
 
@@ -24,17 +25,10 @@ test("a text rendered in pieces equals the whole, at every character", () => {
 
 test("a draft hides only the marks that wait for their other half", () => {
   for (const [draft, shown = draft] of [
-    ["It is **very ", "It is **very**"],
-    ["It is **very*", "It is **very**"],
-    ["It is **", "It is"],
+    ...cut.slice(0, -1), // a draft's last fence may still grow
     ["Steps:\n-", "Steps:\n"],
     ["Look:\n\n| a | b |\n|--", "Look:\n\n"],
     ["| a |\n|-|\n| 1 |"],
-    ["It is **very** good"],
-    ["2**8 is 256"],
-    ["2 ** 8 is 256"],
-    ["Call `f(**kw"],
-    ["```\nf(**kw"],
     ["From $5 to **$", "From $5 to"],
     ["So $x$ "],
     ["So $$x$$"],

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.core.text.markdown import close_bold, render
+from afterword.core.text.markdown import render
+from afterword.core.text.marks import close_marks
 from tests.harness.processes import ROOT
 
 VECTORS = json.loads((ROOT / "tests/markdown_vectors.json").read_text("utf-8"))
@@ -62,15 +63,9 @@ def test_the_hub_reads_markdown_as_models_write_it(vector):
     assert render(vector["markdown"]) == vector["html"]
 
 
-def test_only_bold_that_was_cut_off_is_closed():
-    assert [close_bold(it) for it in ("A **b ", "A **b*", "A **", "结论**很")] == [
-        "A **b**",
-        "A **b**",
-        "A",
-        "结论**很**",
-    ]
-    for text in ("A **b** c", "2**8", "2 ** 8", "`f(**kw", "```\nf(a, **kw"):
-        assert close_bold(text) == text
+def test_only_marks_that_were_cut_off_are_closed():
+    for text, *closed in json.loads((ROOT / "tests/cut_markdown_vectors.json").read_text("utf-8")):
+        assert [close_marks(text)] == (closed or [text])
 
 
 @given(TEXTS)

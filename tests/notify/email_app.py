@@ -16,7 +16,7 @@ async def analyst(run):
             await run.attach("huge.bin", bytes(15 * 1024 * 1024))
             return f"**Sales**\n\n{TABLE}\nThe end."
         case "fail":
-            run.write("Half of it")
+            run.write("Half of it, **in bo")
             raise Failure("The ledger is locked.")
         case "ask twice":
             return " ".join([await run.ask(it, ["Yes", "No"], by_link=True) for it in ("Refund?", "Close?")])

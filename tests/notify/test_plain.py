@@ -26,6 +26,7 @@ from afterword.core.text.plain import OPENING, shorten, summarize
         ("1\\. Not a list", "1. Not a list"),
         ("Then\n\\[\nx^2\n\\]", "Then. \\[x^2\\]"),
         ("Cut off in the **middle", "Cut off in the middle"),
+        ("结论**很 *好 `x", "结论很 好 x"),
         ("<!channel> <@U1> a & b <script>x</script>", "<!channel> <@U1> a & b <script>x</script>"),
         ("\x1b[32mPASSED\x1b[0m\r\nall\x07 \ud83dgood", "PASSED all good"),
     ],

@@ -45,6 +45,14 @@ async def test_a_long_answer_goes_on_in_further_messages(office, ann):
     assert [int(it.split()[1]) for it in titles if it.startswith("Step")] == list(range(40))
 
 
+@pytest.mark.parametrize("words", ["It is **very", "It is **very "])
+async def test_an_answer_that_is_stopped_inside_bold_has_it_closed(office, ann, words):
+    root = await half_way(office, ann, [words, ["gate", "never"]])
+    await ann.stop(root)
+    await office.idle()
+    assert ann.reads(root).startswith("It is **very**\n\nStopped.")
+
+
 async def test_an_expired_stream_goes_on_in_a_new_message(office, ann):
     root = await half_way(office, ann)
     ann.sees(root)[0].streaming_until = 0

@@ -8,6 +8,7 @@ from afterword.core.errors import Refused
 from afterword.core.limits import MIB
 from afterword.core.runs.run import RunObject
 from afterword.core.text.markdown import render, render_plain
+from afterword.core.text.marks import close_marks
 from afterword.core.text.plain import one_line
 from afterword.notifier.message import Attachment, Composer, Message, Whole
 from afterword.store import files
@@ -41,6 +42,8 @@ async def in_thread(
 def _whole(run: RunObject, composer: Composer) -> Whole | None:
     if not (text := run["text"].strip()):
         return None
+    if run["partial"] and run["format"] == "markdown":
+        text = close_marks(text)
     html = render(text) if run["format"] == "markdown" else render_plain(text)
     sources = {
         it["url"]: one_line(it["title"] or it["url"])

@@ -1,6 +1,7 @@
 /** A model's Markdown as HTML that is safe to put in a page: the twin of the hub's `core/text/markdown.py`. */
 /** @import {Token} from "markdown-it" */
 import { parser } from "./dialect.js";
+import { closeMarks } from "./marks.js";
 
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 const LINK = ' target="_blank" rel="noopener noreferrer nofollow"';
@@ -102,11 +103,5 @@ export function withoutLooseEnds(draft) {
     .replace(/(?<![$\\])\$$/, "") // ends a formula or starts a price: only the next character tells
     .replace(/(^|\n\n)\|.*\n?[-|: ]*$/, "$1") // a table's head
     .replace(/(^|\n)[-=*#`$ ]+$/, "$1");
-  const last = text.slice(text.lastIndexOf("\n") + 1);
-  const isInCode = (text.match(/^ *(```|~~~)/gm) ?? []).length % 2 === 1 || last.split("`").length % 2 === 0;
-  const marks = [...last.matchAll(/\*\*/g)];
-  const opener = marks.length % 2 ? marks.at(-1)?.index : undefined;
-  if (isInCode || opener === undefined || /^[\w)]|^.?\*\* /.test(last.slice(Math.max(0, opener - 1))))
-    return text;
-  return `${text.replace(/[\s*]+$/, "")}${/[^\s*]/.test(last.slice(opener)) ? "**" : ""}`;
+  return closeMarks(text);
 }

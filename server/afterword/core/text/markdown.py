@@ -83,21 +83,6 @@ def render(text: str) -> str:
     return html
 
 
-def close_bold(text: str) -> str:
-    """For a text that was cut short, which may have been inside bold."""
-    last = text.rpartition("\n")[2]
-    is_in_code = len(re.findall(r"^ *(?:```|~~~)", text, re.MULTILINE)) % 2 or last.count("`") % 2
-    before, _, bold = last.rpartition("**")
-    if (
-        is_in_code
-        or last.count("**") % 2 == 0
-        or re.search(r"[0-9A-Za-z_)]$", before)
-        or bold.startswith(" ")
-    ):
-        return text
-    return text.rstrip("* \t") + ("**" if bold.strip("* \t") else "")
-
-
 def render_plain(text: str) -> str:
     """Text that is not Markdown, such as a job's output."""
     # What scrolls must be within the keyboard's reach.

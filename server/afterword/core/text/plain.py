@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from markdown_it.token import Token
 
 from afterword.core.text.dialect import FORMULA_ENDS, parser
+from afterword.core.text.marks import close_marks
 
 OPENING = 4000
 
@@ -86,7 +87,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def _parse(source: str) -> list[Token]:
-    return _MARKDOWN.parse(_QUOTED.sub(lambda quoted: quoted[0].translate(_HIDE), source))
+    return _MARKDOWN.parse(close_marks(_QUOTED.sub(lambda quoted: quoted[0].translate(_HIDE), source)))
 
 
 def _end_of_thoughts(text: str) -> int:

@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
 from afterword.core.text import markdown
+from afterword.core.text.marks import close_marks
 from afterword.hub.auth import Caller
 from afterword.hub.http.api import Routes
 from afterword.hub.hub import Hub
@@ -55,7 +56,7 @@ async def get_html(hub: Hub, caller: Caller, run: str) -> Rendered:
     if len(text) > LONGEST_RENDERED:
         raise Refused("too_large", f"Only texts of up to {LONGEST_RENDERED} characters are rendered.")
     if found["partial"] and found["format"] != "plain":
-        text = markdown.close_bold(text)
+        text = close_marks(text)
     return {"html": await asyncio.get_running_loop().run_in_executor(_RENDERER, render, text)}
 
 

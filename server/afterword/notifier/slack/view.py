@@ -14,6 +14,7 @@ from afterword.core.notify.choices import choice_label
 from afterword.core.notify.slack import ANSWER, FEEDBACK
 from afterword.core.runs.parts import QuestionPart
 from afterword.core.runs.run import Call, RunObject
+from afterword.core.text.marks import close_marks
 from afterword.core.text.plain import one_line, shorten
 from afterword.core.text.texts import Texts
 from afterword.core.wire.codec import short_digest
@@ -152,6 +153,8 @@ class View:
             text += ("\n\n" if text and stretch and not text[-1].isspace() else "") + silence(stretch)
             if call:
                 tasks.append(_task(call, len(text)))
+        if self.has_ended and self.run["partial"]:
+            text = close_marks(text)
         if self.has_ended and (ending := silence("\n\n".join(self._ending()))):
             text += f"{closing(text, len(text))}\n\n{ending}" if text else ending
         return text, tasks
