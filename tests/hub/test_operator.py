@@ -160,9 +160,10 @@ async def test_a_reserve_must_fit_the_deadline_in_the_code(hub):
     assert "short" not in (await admin(hub, "timeouts"))["agents"]
 
 
-def test_a_reserve_that_a_release_has_overtaken_blocks_no_other_change():
+def test_a_reserve_that_a_release_has_overtaken_gets_half_and_blocks_no_other_change():
     old = {"tools": {}, "agents": {"a": {"reserve": 60}}}
     agents = [AgentSpec(name="a", budget=Budget(deadline=30))]
+    assert agents[0].with_budget(old["agents"]["a"]).budget == Budget(deadline=30, reserve=15)
     check_reserves(old | {"tools": {"search": 5}}, old, agents)
     with pytest.raises(Refused, match="less than its deadline, 30 s"):
         check_reserves(old | {"agents": {"a": {"reserve": 40}}}, old, agents)

@@ -102,13 +102,13 @@ async def _print(store: "Store") -> None:
     _print_table(rows)
     rows = [["AGENT", *(tier.upper() for tier in _TIERS)]]
     for agent in agents:
-        budget, declared = (
-            asdict(agent.with_budget(changes["agents"].get(agent.name, {})).budget),
-            asdict(agent.budget),
-        )
+        wanted = changes["agents"].get(agent.name, {})
+        budget, declared = asdict(agent.with_budget(wanted).budget), asdict(agent.budget)
         for tiers in (budget, declared):
             tiers["reserve"] = tiers["deadline"] / 10 if tiers["reserve"] is None else tiers["reserve"]
         rows.append([agent.name, *(_setting(budget[tier], declared[tier]) for tier in _TIERS)])
+        if (reserve := wanted.get("reserve")) and reserve != budget["reserve"]:
+            rows[-1][-1] += f", as {reserve:g} doesn't fit the deadline"
     print()
     _print_table(rows)
     idle = changes["tools"].keys() - {it["tool"] for it in tools}

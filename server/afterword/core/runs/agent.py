@@ -58,8 +58,8 @@ class AgentSpec(BaseModel, frozen=True):
     examples: tuple[str, ...] = ()
 
     def with_budget(self, changes: dict[str, float | None]) -> "AgentSpec":
-        """A reserve that no longer fits under the deadline goes back to its default."""
+        """Where the code gives one and an operator the other, a reserve may not fit its deadline. It then gets half."""
         fields: dict[str, Any] = {"reserve": self.budget.reserve, "deadline": self.budget.deadline, **changes}
         if fields["reserve"] is not None and fields["reserve"] >= fields["deadline"]:
-            fields["reserve"] = None
+            fields["reserve"] = fields["deadline"] / 2
         return self.model_copy(update={"budget": replace(self.budget, **fields)})
