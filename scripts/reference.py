@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import pairwise
@@ -12,11 +13,8 @@ from typing import Any
 INTRODUCTION = """\
 # Python API reference
 
-Every public name, with its signature. A name that is not here may change in any release. If you are new, start with
-the [tutorial](tutorial.md). The [protocol](protocol.md) has the HTTP routes and frames, [settings](settings.md) the
-commands, and [browser](browser.md) the JavaScript client.
-
-This page is made from the code, by `python scripts/reference.py > docs/reference.md`."""
+Every public name, with its signature. A name that is not here may change in any release. This page is made from the
+code, by `python scripts/reference.py > docs/reference.md`."""
 SECTIONS = {
     "Agents": ("afterword", "agents.md", "App Budget Run File Relayed http_client"),
     "Tools": ("afterword", "tools.md", "Tool ToolResult current_call ToolCall BrowserTool"),
@@ -32,51 +30,90 @@ SECTIONS = {
     "Testing": ("afterword.testing", "testing.md", "run_agent"),
 }
 HANDED_TO_YOU = {"Run", "File", "Tool", "ToolCall", "Job", "Client", "Session", "AlreadyCalled"}
+DESCRIBED_ELSEWHERE = {"RunObject": "A `TypedDict` with [these fields](protocol.md#the-run-object)."}
 WIDTH = 100
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def page() -> str:
     blocks = [INTRODUCTION]
+    owners: dict[str, str] = {}
     for title, (module, manual, names) in SECTIONS.items():
-        blocks += [f"## {title}", f"These are in `{module}`, and [the manual]({manual}) explains them."]
+        blocks += [f"## {title}", f"In `{module}`; see [the guide]({manual})."]
         for name in names.split():
-            blocks += [f"### `{name}`", *_describe(getattr(import_module(module), name))]
+            value = getattr(import_module(module), name)
+            blocks += [f"### `{name}`", *_describe(value, owners)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _describe(value: Any) -> Iterator[str]:
+def _describe(value: Any, owners: dict[str, str]) -> Iterator[str]:
+    """`owners` says under which class each method so far was described, so that an inherited one appears once."""
     node = _parse(value)
-    if isinstance(node, Function):
+    if node.name in DESCRIBED_ELSEWHERE:
+        yield DESCRIBED_ELSEWHERE[node.name]
+    elif isinstance(node, Function):
         yield from (_code(_signature(node, node.name)), ast.get_docstring(node) or "")
-        return
+    else:
+        yield from _describe_class(value, node, owners)
+
+
+def _describe_class(value: type, node: ast.ClassDef, owners: dict[str, str]) -> Iterator[str]:
     is_error = issubclass(value, BaseException)
     ours = [it for it in value.__mro__ if it.__module__.startswith("afterword")]
     body = [statement for it in (ours[:1] if is_error else ours) for statement in _parse(it).body]
     methods: dict[str, Function] = {}
     for method in body:
-        if isinstance(method, Function) and "overload" not in map(ast.unparse, method.decorator_list):
+        if isinstance(method, Function) and not _is_marked(method, "overload"):
             methods.setdefault(method.name, method)
-    bases = [base for base in node.bases if is_error or issubclass(value, dict)]
     members = list(_fields(body))
     if (start := methods.get("__init__")) and node.name not in HANDED_TO_YOU:
         members.append(_signature(start, "__init__", indent=4))
-    head = f"class {node.name}({', '.join(map(ast.unparse, bases))})".removesuffix("()")
-    yield _code(f"{head}:\n" + textwrap.indent("\n".join(members), "    ") if members else head)
+    listed, sections, shared = [], [], defaultdict(list)
+    for name, method in methods.items():
+        if name.startswith("_"):
+            continue
+        signature, note = _signature(method, name), ast.get_docstring(method) or ""
+        if _is_marked(method, "property"):
+            members += [*_comment(note), signature]
+        elif (owner := owners.setdefault(getattr(value, name).__qualname__, node.name)) != node.name:
+            shared[owner].append(f"`{name}`")
+        elif "\n" in signature:
+            sections += [f"#### `{node.name}.{name}`", _code(signature), note]
+        else:
+            listed.append(_list_item(signature, note))
+    bases = ", ".join(ast.unparse(base) for base in node.bases if is_error or issubclass(value, dict))
+    head = f"class {node.name}({bases})".removesuffix("()")
+    if members:
+        yield _code(f"{head}:\n" + textwrap.indent("\n".join(members), "    "))
+    elif bases:
+        yield f"`{head}`"
     yield ast.get_docstring(node) or ""
     if start and (attributes := sorted(_attributes(start) - _names(body))):
         yield f"Attributes: {', '.join(f'`{name}`' for name in attributes)}."
-    for name, method in methods.items():
-        if not name.startswith("_"):
-            yield f"#### `{node.name}.{name}`"
-            yield from (_code(_signature(method, name)), ast.get_docstring(method) or "")
+    for owner, names in shared.items():
+        yield f"These methods work as [`{owner}`'s](#{owner.lower()}) do: {', '.join(names)}."
+    yield "\n".join(listed)
+    yield from sections
+
+
+def _is_marked(function: Function, decorator: str) -> bool:
+    return decorator in map(ast.unparse, function.decorator_list)
+
+
+def _list_item(signature: str, note: str) -> str:
+    short = _quoted(signature.replace("def ", "", 1).removesuffix(" -> None"))
+    lines = textwrap.wrap(" ".join(note.split()), WIDTH + 20, break_on_hyphens=False)
+    return "\n  ".join([f"- `{short}`{':' if note else ''}", *lines])
+
+
+def _comment(note: str) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(note, WIDTH - 6)]
 
 
 def _fields(body: list[ast.stmt]) -> Iterator[str]:
     for field, following in pairwise([*body, ast.Pass()]):
         if isinstance(field, ast.AnnAssign) and not ast.unparse(field.target).startswith("_"):
-            note = ast.get_docstring(ast.Module([following], [])) or ""
-            yield from (f"# {line}" for line in textwrap.wrap(note, WIDTH - 6))
+            yield from _comment(ast.get_docstring(ast.Module([following], [])) or "")
             yield ast.unparse(field)
 
 
@@ -93,7 +130,7 @@ def _attributes(start: Function) -> set[str]:
 
 def _signature(function: Function, name: str, indent: int = 0) -> str:
     returns = ast.unparse(function.returns) if function.returns else "None"
-    if "property" in map(ast.unparse, function.decorator_list):
+    if _is_marked(function, "property"):
         return f"{name}: {returns}"
     start = f"{'async ' if isinstance(function, ast.AsyncFunctionDef) else ''}def {name}("
     parameters = list(_parameters(function.args))
@@ -127,7 +164,11 @@ def _parse(value: Any) -> ast.ClassDef | Function:
 
 
 def _code(text: str) -> str:
-    return "```python\n" + re.sub(r"(?<!\w)'([\w-]*)'", r'"\1"', text) + "\n```"
+    return f"```python\n{_quoted(text)}\n```"
+
+
+def _quoted(code: str) -> str:
+    return re.sub(r"(?<!\w)'([\w-]*)'", r'"\1"', code)
 
 
 if __name__ == "__main__":
