@@ -1,12 +1,13 @@
 """What people can do in Slack, and who may."""
 
+import asyncio
 import json
 import time
 
 import pytest
 
 from afterword.core.notify.preferences import Preferences
-from afterword.store import members, profiles
+from afterword.store import erasure, members, profiles
 from tests.harness.processes import until
 from tests.harness.slack_app import signed
 from tests.notify.desk import settings
@@ -172,6 +173,46 @@ async def test_a_thread_in_a_channel_is_a_shared_conversation(office, ann):
     )
     assert (ann.sees(chatter), office.stack.sql("SELECT count(*) FROM afterword_run")[0][0]) == ([], 2)
     assert chatter.ts not in office.stack.dump()
+
+
+async def test_nobody_joins_by_themselves_once_removed_or_once_the_page_has_been_used(office, ann):
+    bob, cy = await office.person("bob"), await office.person("cy")
+    root = await ann.mention("Q3")
+    session = f"slack-{root.channel}-{root.ts}"
+
+    async def is_heard(person):
+        await person.say("Me too", root)
+        await office.idle()
+        return "Only its owner can add you" not in person.sees(root)[-1].text
+
+    assert await is_heard(bob)
+    await members.remove(office.store, "ann", session, "bob")
+    assert not await is_heard(bob)
+    await members.put(office.store, "ann", session, "bob", "writer")
+    await members.remove(office.store, "bob", session, "bob")
+    assert await is_heard(bob)
+    await office.hub.submit("ann", "plain", "Salaries", session=session)
+    assert (await is_heard(cy), await is_heard(bob), await office.runs(root, "cy")) == (False, True, [])
+
+
+@settings(slack_users="workspace")
+async def test_erasing_a_user_takes_what_they_said_and_no_notifier_has_heard(office, ann):
+    by_email, unknown = await office.person("bob", email="bob@example.com"), await office.person()
+    stays = await office.person("cy")
+    for person in (by_email, unknown):
+        await person.say("Hi")
+    await office.idle()
+    await office.stop("notifier")
+    for person in (ann, by_email, unknown):
+        await person.say("walrus")
+    root = await stays.say("Mine")
+    await asyncio.gather(
+        *(erasure.erase_user(office.store, it) for it in ("ann", "bob", f"slack:{unknown.id}"))
+    )
+    assert not [it for it in ("walrus", ann.id, by_email.id, unknown.id) if it in office.stack.dump()]
+    await office.start("notifier")
+    await office.idle()
+    assert (stays.reads(root), "walrus" in office.stack.dump()) == ("You said: Mine", False)
 
 
 async def test_a_summary_that_others_can_read_continues_nothing(office, ann):

@@ -5,11 +5,12 @@ import math
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from afterword.core.errors import Refused
 from afterword.core.rules import ending, members, schedules, stopping
 from afterword.core.rules.records import User
-from afterword.store import files
+from afterword.store import files, slack
 from afterword.store.alarm import each
 from afterword.store.attempts import Save, take_output
 from afterword.store.changes import rows
@@ -80,10 +81,11 @@ async def erase_conversation(
 async def erase_user(store: Store, user: str) -> None:
     """If this raises `unavailable` after it has begun, a hub finishes it as soon as it can."""
 
-    await _end_tokens(store, user, begin_erasure, finish_erasure(store, store.user_key(user)))
+    await _end_tokens(store, user, partial(begin_erasure, store), finish_erasure(store, store.user_key(user)))
 
 
-def begin_erasure(scope: Scope) -> None:
+async def begin_erasure(store: Store, scope: Scope) -> None:
+    await slack.drop_events(store, scope)
     scope.user.erasing, scope.user.erased_at = True, math.ceil(scope.now)
     scope.transaction.writes.delete("schedule", scope.user.key)
     scope.user.contacts, scope.user.devices, scope.user.link_key = {}, {}, None

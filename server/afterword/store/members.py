@@ -29,13 +29,17 @@ class Listed(TypedDict):
     role: Role
 
 
-async def put(store: Store, owner: str, session: str, member: str, role: Role) -> None:
-    """`owner` and `member` are accounts."""
+async def put(
+    store: Store, owner: str, session: str, member: str, role: Role, *, is_joining: bool = False
+) -> None:
+    """`owner` and `member` are accounts. One who `is_joining` has come by themselves, from a thread in Slack."""
     key, own = store.user_key(member), store.conversation_id(member, session)
 
     async def step(scope: Scope) -> Scope:
         conversation = _existing(scope)
         scope.require("owner")
+        if is_joining and (key in conversation.barred or not conversation.is_all_from_slack):
+            raise Refused("forbidden", "Only its owner can add you to this conversation.")
         if tenant_of(member) != tenant_of(owner):
             raise Refused("forbidden", "A conversation can be shared only within its tenant.")
         if (user := scope.transaction.user(key)).erasing:
@@ -66,6 +70,10 @@ async def remove(store: Store, user: str, session: str, member: str) -> None:
         if key == _existing(scope).user:
             raise Refused("conflict", "The owner can't leave a conversation, but can delete it.")
         scope.require("reader" if user == member else "owner")
+        conversation = scope.conversation
+        may_return = user == member and conversation.role_of(key) == "writer"
+        if key in conversation.members and conversation.is_all_from_slack and not may_return:
+            conversation.barred.append(key)
         return await _remove(key, scope)
 
     await collect_revoked(store, await store.change_session(user, session, step, locks=[key]))

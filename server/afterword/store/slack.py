@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 
+from afterword.core.accounts import name_of
 from afterword.core.errors import AfterwordError, Refused
 from afterword.core.notify.slack import Heard, Thread, read_payload, thread_name
 from afterword.core.rules import ending, inbox, members, outbox
@@ -26,6 +27,7 @@ _ADD = """
 INSERT INTO afterword_slack_work (id, kind, thread, created_at, due_at, json) VALUES ($1, $2, $3, $4, $4, $5)
 ON CONFLICT (id) DO NOTHING
 """
+_DONE = "token = NULL, json = '{}', due_at = NULL"
 _IS_KNOWN = """
 SELECT 1 FROM afterword_slack_thread WHERE thread = $1
 UNION ALL SELECT 1 FROM afterword_slack_work WHERE thread = $1 AND due_at IS NOT NULL LIMIT 1
@@ -68,8 +70,26 @@ async def hear(store: Store, payload: dict[str, Any]) -> None:
     thread = storable(heard.thread.name)
     if heard.is_for_the_bot or await store.database.fetch(_IS_KNOWN, thread):
         json = heard.model_dump_json()
-        await store.database.execute(_ADD, storable(heard.id), "event", thread, store.now(), json)
+        await store.database.execute(_ADD, _event_id(store, heard), "event", thread, store.now(), json)
         store.hints.send(TOPIC)
+
+
+async def drop_events(store: Store, scope: Scope) -> None:
+    """What this user has said in Slack, and no notifier has finished with."""
+    user = scope.user
+    as_named = name_of(user.name or "").partition("slack:")[2]
+    for member in {as_named, user.slack_member, user.contacts.get("slack")}:
+        if member and isinstance(member, str):
+            await scope.fetch(
+                f"UPDATE afterword_slack_work SET {_DONE} WHERE due_at IS NOT NULL AND id LIKE $1",
+                f"% {store.user_key(member.upper())}",
+            )
+
+
+def _event_id(store: Store, heard: Heard) -> str:
+    """It outlives an erasure, so it names nobody."""
+    thread = heard.thread
+    return storable(f"{thread.team} {thread.channel} {heard.at} {heard.kind} {store.user_key(heard.member)}")
 
 
 async def users_with_contact(store: Store, contact: str) -> list[str]:
@@ -105,14 +125,20 @@ def _link(scope: Scope, run: Run, thread: str) -> None:
 async def take_reply(store: Store, reply: Reply, heard: Heard) -> None:
     """The run that takes it is shown in its thread."""
 
+    async def check(scope: Scope) -> None:
+        sql = "SELECT 1 FROM afterword_slack_work WHERE id = $1 AND due_at IS NOT NULL"
+        if not await scope.fetch(sql, _event_id(store, heard)):
+            raise Refused("not_found", "This message has been erased.")
+
     async def also(scope: Scope, run: Run, taken: Taken) -> None:
+        scope.user.slack_member = heard.member
         if reply.after is None:
             _link(scope, run, heard.thread.name)
         if taken.question:
             run.slack_answerers[taken.question] = heard.member
         await _show(scope, run, heard.thread, heard.member, scope.user.name)
 
-    await replies.take(store, reply, also=also)
+    await replies.take(store, reply, check=check, also=also)
 
 
 async def choose(store: Store, user: str, run: str, question: str, choice: int, heard: Heard) -> None:
@@ -256,7 +282,7 @@ async def end(store: Store, work: Work, *, is_done: bool) -> None:
     if work.kind == "run":
         await _end_showing(store, work, is_shown=is_done)
     else:
-        await _update(store, work, "token = NULL, json = '{}', due_at = NULL")
+        await _update(store, work, _DONE)
 
 
 async def forget_old_events(store: Store) -> None:

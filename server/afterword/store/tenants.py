@@ -129,7 +129,8 @@ async def finish_erasures(store: Store) -> float | None:
 
     async def erase(tenant: str, key: str) -> None:
         await store.change(
-            key, lambda scope: begin_erasure(scope) if tenant_of(scope.user.name or "") == tenant else None
+            key,
+            lambda scope: begin_erasure(store, scope) if tenant_of(scope.user.name or "") == tenant else None,
         )
         store.hints.send(REVOCATIONS)
         await finish_erasure(store, key)

@@ -56,10 +56,6 @@ class Heard(BaseModel):
     is_for_the_bot: bool = True
     """Otherwise it counts only in a thread that is a conversation."""
 
-    @property
-    def id(self) -> str:
-        return f"{self.thread.team} {self.thread.channel} {self.at} {self.kind} {self.member}"
-
 
 def thread_name(channel: str, ts: str) -> str:
     return f"slack-{channel}-{ts}"

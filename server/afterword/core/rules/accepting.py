@@ -74,7 +74,11 @@ def submit(change: Change, id: str, new: Submission, spec: AgentSpec | None, par
     run = _add_run(change, id, new, parent or None, terms, change.now)
     run.key, run.watched = new.key_digest, new.watched
     run.digest = run.key and new.digest
-    change.conversation.head = id
+    conversation = change.conversation
+    conversation.head = id
+    conversation.is_all_from_slack = new.via == "slack" and (
+        run.position == 1 or conversation.is_all_from_slack
+    )
     _accept(change, run, new, request)
     quota.resize(change, run, input_size + len(request))
     return run
@@ -152,6 +156,7 @@ def add_past_run(change: Change, id: str, past: PastRun, user: str) -> Run:
     run = _add_run(change, id, new, head, {}, at)
     run.outcome, run.ended_at, run.attempt, run.seen, run.keeps_items = "completed", at, 1, True, False
     run.summary, change.conversation.head = summarize(past.text[:OPENING]) or None, id
+    change.conversation.is_all_from_slack = False
     change.emit(run, {**_acknowledgement(run, new), "at": at})
     change.emit(run, {"type": "run.started", "attempt": 1, "message": None, "at": at})
     for start in range(0, len(past.text), DELTA_CHARS):

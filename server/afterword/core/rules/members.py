@@ -19,6 +19,7 @@ def put(change: Change, key: str, member: Member) -> None:
     if key not in members and len(members) >= MAX_MEMBERS:
         raise Refused("too_large", f"A conversation may have {MAX_MEMBERS} members at most.")
     members[key] = member
+    change.conversation.barred = [it for it in change.conversation.barred if it != key]
     for run in [run for run in change.unended() if run.user == key and member["role"] == "reader"]:
         stopping.cancel(change, run)
     tell_everyone(change)

@@ -294,6 +294,10 @@ class Conversation:
     """The run that a question follows if it names no parent."""
     members: dict[str, Member] = field(default_factory=dict)
     """By key, and without the owner."""
+    is_all_from_slack: bool = False
+    """Its thread has shown each question, so whoever is there may join."""
+    barred: list[str] = field(default_factory=list)
+    """The keys of former members who may not."""
 
     def role_of(self, user: str) -> Role | None:
         return "owner" if user == self.user else self.members[user]["role"] if user in self.members else None
@@ -361,6 +365,8 @@ class User:
 
     contacts: dict[str, str | bool] = field(default_factory=dict)
     contacts_at: float | None = None
+    slack_member: str | None = None
+    """Who they last were in Slack, which a contact that is an email address doesn't say."""
     preferences: dict[str, Any] = field(default_factory=dict)
     devices: dict[str, dict[str, Any]] = field(default_factory=dict)
     unsubscribes: int = 0

@@ -128,7 +128,7 @@ class _Deed:
         """Whoever takes part in a channel's thread has its conversation. A reader stays one."""
         place = self.place
         if place and not await members.role_of(self.store, place.owner, place.session, self.user):
-            await members.put(self.store, place.owner, place.session, self.user, "writer")
+            await members.put(self.store, place.owner, place.session, self.user, "writer", is_joining=True)
 
     async def _fetch(self, file: Attachment) -> str | None:
         store, bot = self.store, self.bot
