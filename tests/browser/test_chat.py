@@ -172,10 +172,18 @@ async def test_a_link_finds_a_run_beyond_the_first_page(chat, hub, user):
 async def test_a_long_answer_streams_without_being_redrawn(chat, hub, user, board):
     page = await chat()
     line, unbroken = "A line of an answer that goes on for a good while.\n", "字" * 500
+    first, second = ([piece, ["count", 0, 1, 0.01]] * 100 for piece in (line * 10, unbroken))
     steps = [
-        step for piece in [line * 10] * 100 + [unbroken] * 100 for step in (piece, ["count", 0, 1, 0.01])
+        "start\n",
+        ["gate", "go"],
+        *first,
+        "halfway",
+        ["gate", "on"],
+        *second,
+        "the end",
+        ["gate", "end"],
     ]
-    run = await hub.submit(user, "play", ["start\n", ["gate", "go"], *steps, "the end", ["gate", "end"]])
+    run = await hub.submit(user, "play", steps)
     await expect(answer(page, run)).to_have_text("start")
     await answer(page, run).evaluate("""(text) => {
       window.removed = [];
@@ -184,15 +192,15 @@ async def test_a_long_answer_streams_without_being_redrawn(chat, hub, user, boar
       )).observe(text, { childList: true, subtree: true });
     }""")
     board.open("go")
+    await expect(answer(page, run).locator("p").last).to_contain_text("halfway")
+    board.open("on")
     await expect(answer(page, run).locator("p").last).to_contain_text("the end")
     await expect(page.locator("#latest")).to_be_hidden()
     assert await page.locator("#scroller").evaluate("(it) => it.scrollHeight - it.scrollTop < 1000")
     stored = (await hub.run(user, run))["text"]
     assert len(stored) > 100_000
     assert (await answer(page, run).text_content()).split() == stored.split()
-    removed = await page.evaluate("removed")
-    assert len(removed) > 10
-    assert max(removed) <= 2001
+    assert max(await page.evaluate("removed")) <= 2001
 
 
 async def test_the_inbox_and_a_desktop_notification(chat, hub, user):

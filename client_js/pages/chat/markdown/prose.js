@@ -4,7 +4,7 @@ import { typeset } from "./formulas.js";
 import { render, renderPlain, renderSoFar, withoutLooseEnds } from "./html.js";
 import { patch } from "./patch.js";
 
-const STEPS_TO_CATCH_UP = 6;
+const CATCH_UP_MS = 100;
 const REST_PER_WORK = 4;
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -24,6 +24,7 @@ export class Prose {
   #settled = { length: 0, nodes: 0 };
   #frame = 0;
   #restUntil = 0;
+  #steppedAt = 0;
 
   /** @param {boolean} [isPlain] The text is not Markdown. */
   constructor(isPlain = false) {
@@ -43,6 +44,7 @@ export class Prose {
     this.#isCut = isCut;
     this.#links = links;
     this.#isDraft = this.element.classList.toggle("draft", isDraft);
+    if (!this.#frame) this.#steppedAt = performance.now();
     if (goesOn) this.#frame = this.#frame || requestAnimationFrame(this.#step);
     else {
       this.#settled = { length: 0, nodes: 0 };
@@ -53,7 +55,10 @@ export class Prose {
   #step = () => {
     const [start, behind] = [performance.now(), this.#text.length - this.#shown];
     if (behind && start >= this.#restUntil) {
-      const end = this.#shown + Math.ceil(behind / (calm.matches ? 1 : STEPS_TO_CATCH_UP));
+      // By time, not by frames: a slow page would otherwise need some sixty slow steps for a long burst.
+      const share = calm.matches ? 1 : Math.min(1, (start - this.#steppedAt) / CATCH_UP_MS);
+      const end = this.#shown + Math.ceil(behind * share);
+      this.#steppedAt = start;
       this.#draw((this.#text.codePointAt(end - 1) ?? 0) > 0xffff ? end + 1 : end);
       // One huge block is drawn less often, so that the page still answers.
       this.#restUntil = start + REST_PER_WORK * (performance.now() - start);
