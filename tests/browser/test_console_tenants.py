@@ -62,6 +62,12 @@ async def test_runs_deliveries_and_usage_are_told_apart_by_tenant(tabs, hub, smt
     await expect(tenants.nth(1).get_by_title(f"{used['day']}: 1K")).to_be_attached()
     assert await serious_violations(page) == []
 
+    await page.set_viewport_size({"width": 375, "height": 600})
+    assert await page.locator(".wide").evaluate_all(
+        "(all) => all.every((it) => it.scrollWidth <= it.clientWidth)"
+    )
+    await expect(tenants.first.locator("td").first).to_have_attribute("data-name", "Runs")
+
     await tenants.get_by_role("link", name="zeta").click()
     await expect(who).to_have_text([f"play for ann of {ZETA}"])
     await expect(page.get_by_label("Tenant of runs")).to_have_value(ZETA)

@@ -74,7 +74,7 @@ export async function search(problem, searching, isWanted) {
 const TONES = {
   good: ["running", "ok", "sent"],
   neutral: ["completed", "queued", "canceled", "user_canceled", "deferred", "pending", "skipped"],
-  warn: ["waiting", "timed_out", "tool_timeout", "request_timeout", "unknown"],
+  warn: ["waiting", "sleeping", "timed_out", "tool_timeout", "request_timeout", "unknown"],
 };
 
 /** @param {string} state */

@@ -20,7 +20,7 @@ const showRows = rowsIn(byId("deliveries"), (/** @type {Delivery} */ delivery) =
     "tr",
     {},
     el("td", {}, clock(at)),
-    el("td", "account", nameOf(delivery)),
+    el("td", "long", nameOf(delivery)),
     ...[link, isNotice ? "notice" : kind, channel, tag(state), String(attempts)].map((each) =>
       el("td", "clip", each),
     ),

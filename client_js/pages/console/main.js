@@ -125,5 +125,13 @@ byId("lock").onclick = () => {
   location.reload();
 };
 
+// On a phone a row is a card, where each cell shows its column's name.
+for (const { tHead, tBodies } of document.querySelectorAll("table")) {
+  const names = [...(tHead?.rows[0].cells ?? [])].map((cell) => cell.textContent);
+  new MutationObserver(() => {
+    for (const cell of tBodies[0].querySelectorAll("td")) cell.dataset.name = names[cell.cellIndex];
+  }).observe(tBodies[0], { childList: true });
+}
+
 if (sessionStorage.getItem(KEY_NAME)) refresh();
 else askForKey();

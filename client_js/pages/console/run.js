@@ -29,8 +29,11 @@ const CAUSES = {
   worker_lost: "its worker was lost",
 };
 
+/** @type {(entry: Entry, kind: string) => boolean} */
+const isPaused = ({ pauses }, kind) => pauses.some((it) => it.kind === kind && !it.ended_at);
+
 /** @param {Entry} entry */
-export const isUnreachable = ({ pauses }) => pauses.some((it) => it.kind === "unreachable" && !it.ended_at);
+export const isUnreachable = (entry) => isPaused(entry, "unreachable");
 
 /** @param {Raised} raised */
 const drawException = ({ type, message, causes = [] }) =>
@@ -96,7 +99,7 @@ export class RunRow {
     for (const pause of entry.pauses) tiers.push([pause.kind, pause.began_at, pause.ended_at ?? reached]);
     fill(
       this.#summary,
-      tag(isUnreachable(entry) ? "unreachable" : state),
+      tag(["unreachable", "sleeping"].find((kind) => isPaused(entry, kind)) ?? state),
       el(
         "span",
         "who",

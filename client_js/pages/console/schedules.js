@@ -18,9 +18,9 @@ const showRows = rowsIn(byId("schedules"), (/** @type {Schedule} */ schedule) =>
   return el(
     "tr",
     {},
-    el("td", "account", nameOf(schedule)),
+    el("td", "long", nameOf(schedule)),
     ...[name, agent].map((each) => el("td", "clip", each)),
-    el("td", {}, when),
+    el("td", "long", when),
     el("td", {}, last),
     el("td", "stretch", ...describeNext(schedule)),
   );

@@ -12,7 +12,7 @@ const MOST_ROWS = 25;
 // Usage is a sum over many rows, and changes slowly.
 const FRESH_FOR = 30;
 const form = byId("tenant-filter", HTMLFormElement);
-const brief = new Intl.NumberFormat([], { notation: "compact", maximumFractionDigits: 1 }).format;
+const brief = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 let now = 0;
 let shownAt = -Infinity;
 
