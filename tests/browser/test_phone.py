@@ -53,3 +53,19 @@ async def test_an_answer_behind_the_sidebar_is_not_seen(chat, hub, user):
     await page.keyboard.press("Escape")
     await expect(answer(page, run)).to_be_in_viewport()
     await until(is_seen)
+
+
+async def test_a_question_reads_as_it_does_in_an_email(chat, hub, user):
+    page = await chat(**PHONE, locale="zh-CN")
+    options = {
+        "choices": [True, False, {"id": 7, "label": "Later"}],
+        "details": {"lines": [{"item": "Desk"}]},
+    }
+    run = await hub.submit(user, "play", [["ask", "Order?", options]])
+    await expect(page.locator(".question button")).to_have_text(["是", "否", "Later"])
+    await expect(page.locator(".question dl.details").first).to_have_text("linesitemDesk")
+    await page.locator("#message").fill("later")
+    assert (await page.locator("#message").bounding_box())["width"] > 300
+    await page.locator("#send").tap()
+    await expect(page.locator("[data-state=completed] .outcome b")).to_have_text("Later")
+    assert (await hub.run(user, run))["parts"][0]["value"] == {"id": 7, "label": "Later"}

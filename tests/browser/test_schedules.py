@@ -55,3 +55,7 @@ async def test_notices_stay_text_and_are_seen_in_the_inbox(chat, hub, user):
     await expect(link).to_have_attribute("href", "https://example.com/ci")
     await expect(page.locator("#badge")).to_be_hidden()
     await expect(page.locator("#inbox-items li")).to_have_count(2)
+    await expect(link).to_contain_text("example.com")
+    await expect(page.locator("#inbox-items .tag")).to_have_text(["New", "New"])
+    await page.keyboard.press("Escape")
+    await expect(page.locator("#inbox-items .tag")).to_have_count(0)

@@ -66,3 +66,24 @@ async def test_share_ask_read_be_removed_and_leave(tabs, dev, user):
     await expect(member.locator("#welcome")).to_be_visible()
     await expect(member.get_by_label("Message")).to_be_editable()
     await expect(owner.locator("#member-list li")).to_have_count(1)
+
+
+async def test_a_writer_is_made_a_reader_while_typing(tabs, hub, user):
+    async def make(role):
+        await hub.http("PUT", f"/v1/sessions/s/members/{colleague}", user, {"role": role}, backend=True)
+
+    colleague = f"{user}-with-a-name-that-is-too-long-for-one-line@example.com"
+    await hub.submit(user, "play", [["ask", "Which?", {"anyone": True}]])
+    await make("writer")
+    page = await tabs.chat(hub.url, colleague, viewport={"width": 375, "height": 600})
+    await page.get_by_label("Message").fill("Half a thought")
+    await make("reader")
+    await expect(page.locator("#toasts")).to_contain_text("you can now only read")
+    await expect(page.get_by_label("Message")).to_have_value("Half a thought")
+    await expect(page.locator("#bottom :is(button, select):visible, .question input:visible")).to_have_count(
+        0
+    )
+    await expect(page.locator("#dock .clip")).to_have_text("Waiting for an answer")
+    await button(page, "Members").click()
+    name = page.locator("#member-list").get_by_text(colleague)
+    assert await name.evaluate("(it) => it.scrollWidth <= it.clientWidth")

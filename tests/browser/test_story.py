@@ -39,7 +39,7 @@ async def test_ask_reload_detach_leave_and_come_back_by_the_email(browse, tabs, 
     await page.mentions(".text", headline)
     await page.mentions(".chart", "Q3 by month")
     assert (await page.texts(".calls .grow")).count("Querying the sales database") == 4
-    await page.shows(".after .tag", "email · sent")
+    await page.shows(".after .tag", "Email · sent")
     await page.click("#bell")
     await page.mentions(f"#inbox a[href*={run}]", headline)
     await page.shows(f"#inbox a[href*={run}] .tag")

@@ -94,11 +94,12 @@ async def test_a_spent_quota_is_explained_and_the_draft_stays_in_its_tenant(tabs
 
 
 async def test_a_sleeping_run_says_when_it_goes_on_and_leaves_the_box_free(chat):
-    page = await chat()
+    page = await chat(viewport={"width": 375, "height": 600})
     await say(page, "Wake me", agent="sleeper")
     for place in ("#dock", ".reply"):
         await expect(page.locator(place)).to_contain_text(re.compile(r"Will go on: \w+ \d+, \d{4}"))
     await expect(page.locator("#aim")).to_be_hidden()
-    await expect(button(page, "Add or correct something")).to_be_visible()
+    await expect(page.locator(".reply")).not_to_contain_text("Working on it")
+    await expect(button(page, "Add or correct something").locator("svg")).to_be_visible()
     await button(page, "Stop").click()
     await expect(page.locator(".reply")).not_to_contain_text("Will go on")

@@ -1,14 +1,14 @@
 /** @import {Client, SessionState} from "../../src/index.js" */
 /** @import {Agents} from "./agents.js" */
 /** @import {Sender} from "./sender.js" */
-import { asText, attempt, byId } from "../dom.js";
+import { attempt, byId } from "../dom.js";
 import { onceKnown } from "./account.js";
 import { readAddress } from "./address.js";
 import { Aim } from "./aim.js";
 import { isTouchScreen, submitOnEnter, typedIn } from "./controls.js";
 import { Attachments } from "./files.js";
 import { Unsent } from "./unsent.js";
-import { words } from "./words.js";
+import { choiceLabel, words } from "./words.js";
 
 /** The message box. It shows what is unsent in the open conversation. */
 export class Composer {
@@ -102,9 +102,9 @@ export class Composer {
 function choose(text, choices) {
   if (!choices?.length) return text;
   const [exact, loose] = [
-    choices.filter((it) => asText(it) === text),
-    choices.filter((it) => asText(it).toLowerCase() === text.toLowerCase()),
+    choices.filter((it) => choiceLabel(it) === text),
+    choices.filter((it) => choiceLabel(it).toLowerCase() === text.toLowerCase()),
   ];
-  if (exact.length || loose.length === 1) return [...exact, ...loose][0];
-  throw new Error(words.chooseOne(choices.map(asText)));
+  if (exact.length === 1 || loose.length === 1) return [...exact, ...loose][0];
+  throw new Error(words.chooseOne(choices.map(choiceLabel)));
 }

@@ -70,7 +70,7 @@ class Row {
     };
     this.#reveal = button("reveal warn", () => reveal(run), words.showQuestion);
     this.#correct = iconButton("edit", words.correct, () => aim.choose({ run }));
-    this.#detach = button("quiet", act("detach"), icon("moon"), words.detach);
+    this.#detach = button("quiet detach", act("detach"), icon("moon"), words.detach);
     this.#stop = button("", act("cancel"), icon("stop"), words.stop);
     [this.#reveal, this.#correct, this.#detach, this.#stop].forEach(forWriters);
     this.element = el(

@@ -11,8 +11,21 @@ export function showInbox(client) {
   const { inbox } = client;
   const showQuestions = rowsIn(byId("inbox-questions"), drawQuestion);
   const showItems = rowsIn(byId("inbox-items"), (/** @type {InboxItem} */ item) =>
-    item.notice === undefined ? drawResult(item) : drawNotice(item, client),
+    item.notice === undefined ? drawResult(item) : drawNotice(item, () => see(item.notice)),
   );
+  /** @type {Set<string>} Opening the list sees these notices, so they keep their mark until it closes. */
+  const justSeen = new Set();
+  const drawItems = () =>
+    showItems(inbox.state.items.map((it) => (justSeen.has(it.notice ?? "") ? { ...it, seen: false } : it)));
+  const see = (/** @type {string} */ notice) => {
+    justSeen.add(notice);
+    attempt(() => inbox.markRead(notice));
+  };
+  const forget = () => {
+    justSeen.clear();
+    drawItems();
+  };
+  byId("inbox").addEventListener("toggle", ({ newState }) => newState === "closed" && forget());
   inbox.subscribe(({ items, questions, unread, loaded, hasMore }) => {
     const count = unread + questions.length;
     const badge = byId("badge");
@@ -24,10 +37,10 @@ export function showInbox(client) {
     byId("inbox-more").hidden = !hasMore;
     byId("read-all").hidden = !unread;
     showQuestions(questions);
-    showItems(items);
+    drawItems();
   });
   byId("inbox-more").onclick = () => attempt(() => inbox.loadMore());
-  byId("read-all").onclick = () => attempt(() => inbox.markAllRead());
+  byId("read-all").onclick = () => attempt(() => inbox.markAllRead().then(forget));
   holdAllUnread(client);
 }
 
@@ -48,17 +61,18 @@ const drawQuestion = (question) =>
 /**
  * All of it is here, so it counts as seen once it has been on the screen.
  * @param {Notice} notice
- * @param {Client} client
+ * @param {() => void} see
  */
-function drawNotice({ notice, title, summary, url, seen, ended_at }, { inbox }) {
+function drawNotice({ title, summary, url, seen, ended_at }, see) {
   const content = [
     el("small", {}, !seen && el("span", "tag good", words.unread), when(ended_at)),
     el("b", { className: "notice", dir: "auto" }, title),
     summary && el("span", { className: "notice", dir: "auto" }, summary),
+    url && URL.canParse(url) && el("small", "site notice", new URL(url).host),
   ];
   const link = { href: url, target: "_blank", rel: "noopener noreferrer" };
   const row = el("li", {}, url ? el("a", link, ...content) : el("div", {}, ...content));
-  if (!seen) whenLookedAt(row, () => attempt(() => inbox.markRead(notice)));
+  if (!seen) whenLookedAt(row, see);
   return row;
 }
 

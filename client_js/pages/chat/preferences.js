@@ -1,7 +1,7 @@
 /** @import {Client} from "../../src/index.js" */
 import { byId, el, fill, toast } from "../dom.js";
 import { keepLoaded } from "./loading.js";
-import { explain, timezone as ownZone, words } from "./words.js";
+import { channelName, explain, timezone as ownZone, words } from "./words.js";
 
 const ZONES = ["UTC", ...Intl.supportedValuesOf("timeZone")];
 
@@ -51,7 +51,8 @@ export async function editPreferences(client) {
   );
   const choices = boxes.map((box) => {
     const address = contacts[box.value];
-    return el("label", "choice", box, box.value, typeof address === "string" && el("span", "muted", address));
+    const where = typeof address === "string" && el("span", "muted", address);
+    return el("label", "choice", box, el("span", "channel", channelName(box.value)), where);
   });
   fill(byId("channels"), ...choices, !choices.length && el("p", "muted", words.noChannels));
   field("when").value = held.when;

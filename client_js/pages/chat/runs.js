@@ -20,7 +20,9 @@ export const asksMe = (run) =>
 /** @param {Run} run */
 export function statusOf(run) {
   if (isAsleep(run)) return words.continuesAt(when(run.wakes_at ?? 0));
-  return questionOf(run) && !asksMe(run) ? words.waitingFor(run.author ?? "") : words.states[stateOf(run)];
+  if (!questionOf(run) || isOwn(run)) return words.states[stateOf(run)];
+  // A question to anyone is not to a reader.
+  return asksMe(run) ? words.waitingForAnyone : words.waitingFor(run.author ?? "");
 }
 
 /** @param {Run} run */

@@ -40,6 +40,7 @@ export function showMembers(client, session) {
     const [before, isShared] = [mine, members.length > 1];
     mine = members.find(({ user }) => user === currentUser())?.role;
     if (before && before !== "owner" && !mine && !leaving.has(session)) toast(words.noLongerShared);
+    if (before === "writer" && mine === "reader") toast(words.madeReader);
     if (!mine) dialog.close();
     document.body.classList.toggle("shared", isShared);
     document.body.classList.toggle("reading", mine === "reader");
@@ -102,7 +103,7 @@ function drawRow({ user, role, mayShare, mayRemove }, session, members) {
   return el(
     "li",
     {},
-    el("span", { className: "clip", dir: "auto" }, user, isMe && el("span", "muted", ` ${words.you}`)),
+    el("span", { className: "name", dir: "auto" }, user, isMe && el("span", "muted", ` ${words.you}`)),
     isDev && !isMe && el("a", { href: addressOf(session, null, user), target: "_blank" }, words.openAs),
     mayShare && role !== "owner" ? choice : el("span", "muted", words.roles[role]),
     mayRemove && role !== "owner" && iconButton("close", words.removeMember(user), remove),

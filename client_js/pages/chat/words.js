@@ -1,6 +1,6 @@
 /** @import {IconName} from "../dom.js" */
 import { AfterwordError } from "../../src/index.js";
-import { icon } from "../dom.js";
+import { asText, icon } from "../dom.js";
 import en from "./locales/en.js";
 import zh from "./locales/zh.js";
 
@@ -39,6 +39,18 @@ export function explain(error) {
   if (error.until) return words.quotaUsed(when(error.until));
   return words.errors[/** @type {keyof typeof words.errors} */ (error.code)] ?? words.errors.internal;
 }
+
+const LABEL_FIELDS = ["label", "title", "text", "name", "question", "prompt", "query", "message", "content"];
+
+/** A choice as people read it: the twin of the hub's `choice_label`. @param {any} choice */
+export function choiceLabel(choice) {
+  if (typeof choice === "boolean") return choice ? words.yes : words.no;
+  const label = LABEL_FIELDS.map((name) => choice?.[name]).find((it) => typeof it === "string");
+  return label?.trim() || asText(choice);
+}
+
+/** Any other name is the operator's own. @param {string} channel */
+export const channelName = (channel) => new Map(Object.entries(words.channelNames)).get(channel) ?? channel;
 
 /** Fills in the page's `data-text`, `data-label` and `data-icon`. */
 export function translatePage() {

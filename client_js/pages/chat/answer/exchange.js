@@ -1,4 +1,5 @@
 /** @import {Run} from "../../../src/index.js" */
+/** @import {Child} from "../../dom.js" */
 /** @import {Block} from "./blocks.js" */
 /** @import {Action, Context} from "./context.js" */
 import { el, fill } from "../../dom.js";
@@ -103,9 +104,11 @@ export class Exchange {
       this.element.dataset.state = stateOf(run);
       this.#parts.element.setAttribute("aria-busy", String(stateOf(run) === "running"));
     }
+    // "Working on it" is untrue of a run that waits, or that has said that it is in line.
+    const isIdle = stateOf(run) === "waiting" || (run.state === "queued" && run.progress !== null);
+    this.#acknowledge(!ended && !run.detached && !isIdle && run.message);
     if (changed("message", "state", "detached", "preview", "expired") || !run.text !== !before?.text) {
       const label = ended ? words.onlyQuickAnswer : words.quickAnswer;
-      fill(this.#acknowledgement, !ended && !run.detached && run.message);
       fill(this.#preview, !run.text && run.preview && note("neutral", "bolt", label, run.preview));
       fill(this.#notice, drawNotice(run));
     }
@@ -113,6 +116,8 @@ export class Exchange {
     if (ended && !run.seen)
       this.#stopAwaitingLook ??= this.#context.client.seenWhenShown(run.id, this.#reply);
   });
+
+  #acknowledge = onChange((/** @type {Child} */ message) => fill(this.#acknowledgement, message));
 
   /** @param {Run} run */
   #expect(run) {

@@ -5,7 +5,7 @@
 import { button, el, fill, icon } from "../../dom.js";
 import { askForText, copy, iconButton, note, onChange } from "../controls.js";
 import { isOwn } from "../runs.js";
-import { words } from "../words.js";
+import { channelName, words } from "../words.js";
 
 const LONGEST_COMMENT = 10_000;
 /** @type {Partial<Record<Run["state"], [string, IconName]>>} */
@@ -87,7 +87,11 @@ export class Footer {
       ({ kind, channel, state }) =>
         kind === "result" &&
         (state === "sent" || state === "failed" || state === "unknown") &&
-        el("span", `tag ${state === "sent" ? "neutral" : "warn"}`, `${channel} · ${words.deliveries[state]}`),
+        el(
+          "span",
+          `tag ${state === "sent" ? "neutral" : "warn"}`,
+          `${channelName(channel)} · ${words.deliveries[state]}`,
+        ),
     );
     fill(this.#deliveries, ...tags);
   });

@@ -1,8 +1,10 @@
 /** @import {QuestionPart} from "./blocks.js" */
 /** @import {Field} from "./field.js" */
-import { asText, button, el, icon } from "../../dom.js";
+import { button, el, icon } from "../../dom.js";
 import { drawAuthor, drawSending, typedIn } from "../controls.js";
-import { words } from "../words.js";
+import { choiceLabel, words } from "../words.js";
+
+const DEEPEST = 6;
 
 /**
  * An agent's question: open, or with what became of it.
@@ -16,10 +18,11 @@ export function drawQuestion(
   typed,
   answer,
 ) {
-  const asked = [el("p", { dir: "auto" }, prompt), details !== null && drawDetails(details)];
+  const asked = [el("p", { dir: "auto" }, prompt), details !== null && drawDetails(details, DEEPEST)];
   if (state !== "open") {
     typed.rescue(words.replyMoved);
-    const outcome = state === "answered" ? [icon("check"), asText(value)] : [icon("close"), words.unanswered];
+    const outcome =
+      state === "answered" ? [icon("check"), choiceLabel(value)] : [icon("close"), words.unanswered];
     const sending = isConnected !== undefined && drawSending(isConnected);
     return el(
       "div",
@@ -32,7 +35,9 @@ export function drawQuestion(
   const field = el("input", { required: true, dir: "auto", "aria-label": words.yourAnswer });
   typed.bind(field);
   const controls = choices?.length
-    ? choices.map((choice, index) => button(index ? "" : "primary", () => answer(choice), asText(choice)))
+    ? choices.map((choice, index) =>
+        button(index ? "" : "primary", () => answer(choice), choiceLabel(choice)),
+      )
     : [field, el("button", "primary", words.reply)];
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
@@ -49,13 +54,22 @@ export function drawQuestion(
   );
 }
 
-/** Any JSON value. An object's fields each get a line. @param {unknown} value */
-export function drawDetails(value) {
-  const text = (/** @type {unknown} */ it) => (typeof it === "string" ? it : JSON.stringify(it, null, 2));
-  if (typeof value !== "object" || !value || Array.isArray(value)) return el("div", "details", text(value));
-  const fields = Object.entries(value).flatMap(([name, it]) => [
-    el("dt", {}, name),
-    el("dd", { dir: "auto" }, text(it)),
-  ]);
-  return el("dl", "details", ...fields);
+/**
+ * Any JSON value, as names beside their values. What lies below `depth` stays JSON, as does a list on that level.
+ * @param {unknown} value
+ * @returns {HTMLElement}
+ */
+export function drawDetails(value, depth = 1) {
+  const entries = value && typeof value === "object" && depth ? Object.entries(value) : [];
+  if (!entries.length || (Array.isArray(value) && depth === 1)) {
+    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+    return el("div", { className: "details", dir: "auto" }, text);
+  }
+  const inner = (/** @type {unknown} */ it) => drawDetails(it, depth - 1);
+  if (Array.isArray(value)) return el("ol", "details", ...value.map((it) => el("li", {}, inner(it))));
+  return el(
+    "dl",
+    "details",
+    ...entries.flatMap(([name, it]) => [el("dt", {}, name), el("dd", {}, inner(it))]),
+  );
 }

@@ -112,7 +112,7 @@ export class Request {
       "div",
       "buttons",
       button("", close, words.cancel),
-      el("button", "primary", words.askEdited),
+      el("button", "primary writes", words.askEdited),
     );
     fill(this.element, el("form", { className: "editor", onsubmit, onkeydown }, box, buttons));
     return box;
