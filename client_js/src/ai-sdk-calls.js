@@ -65,8 +65,7 @@ export class BrowserCalls {
   async #attend() {
     const open = this.#open;
     if (!open) return;
-    this.#cancelTimer();
-    this.#cancelTimer = platform.after(() => this.#attend(), CLAIM_EVERY);
+    this.#attendSoon();
     const { run, question, call } = open;
     const result = this.#results.get(call);
     try {
@@ -81,6 +80,14 @@ export class BrowserCalls {
       const isUnfit =
         error instanceof TypeError || hasCode(error, "too_large") || hasCode(error, "bad_request");
       if (isUnfit && result && !result.error) this.give(call, failure(error));
+    } finally {
+      // In a hidden tab, timers that set each other are slowed to one a minute, and the claim would lapse.
+      if (open === this.#open) this.#attendSoon();
     }
+  }
+
+  #attendSoon() {
+    this.#cancelTimer();
+    this.#cancelTimer = platform.after(() => this.#attend(), CLAIM_EVERY);
   }
 }

@@ -133,6 +133,8 @@ async def act(run, board, step):
             await look_for(run.user, gate)
         case ["sleep", seconds]:
             await run.sleep(seconds)
+        case ["browser_tool", name]:
+            await run.browser_tool(name)
         case ["incoming"]:
             run.data("incoming", await run.incoming())
         case ["transcript"]:

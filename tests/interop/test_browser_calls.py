@@ -1,7 +1,11 @@
 """The AI SDK's `onToolCall` and `addToolOutput`, with no hook of ours."""
 
+import aiohttp
 import pytest
 
+from afterword.hub.protocols import responses
+from tests.harness.processes import until
+from tests.harness.stack import token
 from tests.interop.clients import AI_SDK, notes
 
 each_client = pytest.mark.parametrize("kind", AI_SDK)
@@ -52,6 +56,38 @@ async def test_one_of_two_tabs_is_asked_and_both_see_the_answer(open_page):
     await give(first, 1, output="Oslo")
     await first.reads("me: Oslo. ")
     assert (await second.reads("me: Oslo. "))["toolCalls"] == []
+
+
+async def test_a_slow_call_goes_to_a_reloaded_tab_and_never_to_a_second_one(
+    clocked, user, board, monkeypatch
+):
+    claim, claimants = responses.runs.claim, []
+
+    async def noted(*arguments):
+        try:
+            await claim(*arguments)
+        finally:
+            claimants.append(arguments[-1])
+
+    async def open_tab():
+        response = await http.get(f"{clocked.url}/ai-sdk/play/s/stream")
+        await response.content.readuntil(b"data-run")
+        return response.content
+
+    monkeypatch.setattr(responses.runs, "claim", noted)
+    monkeypatch.setattr(responses, "_CLAIM_EVERY", 0.01)
+    run = await clocked.submit(user, "play", [["gate", "go"], ["browser_tool", "zoom"], "Done."])
+    async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {token(user)}"}) as http:
+        tabs = [await open_tab(), await open_tab()]
+        board.open("go")
+        await until(lambda: len(claimants) >= 2)
+        reloaded = await open_tab()
+        await until(lambda: len(claimants) >= 5)
+        await clocked.advance(11)
+        assert b"tool-input-available" in await reloaded.read()
+        assert [claimants.count(it) for it in claimants[:2]] == [1, 1]
+        await clocked.http("POST", f"/v1/runs/{run}/answer", user, {"question": "q1", "value": "ok"})
+        assert sorted([b"Done." in await it.read() for it in tabs]) == [False, True]
 
 
 async def test_a_result_that_is_too_large_fails_its_call(open_page):

@@ -11,7 +11,7 @@ from afterword.hub.hub import Hub
 from afterword.hub.live.sse import EventStream
 from afterword.hub.live.subscription import Subscription
 from afterword.hub.protocols.chats import Chat, Options
-from afterword.hub.protocols.responses import counted
+from afterword.hub.protocols.responses import Filter, counted
 
 _NEWS = {
     "snapshot",
@@ -29,24 +29,12 @@ _NEWS = {
 routes = Routes()
 
 
-class _News:
-    """A subscription's outlet."""
-
-    def __init__(self, wire: EventStream) -> None:
-        self._wire = wire
-
+class _News(Filter):
     def send(self, frame: bytes, epoch: str = "", seq: int = 0) -> bool:
         event = orjson.loads(frame)
         if event["type"] in _NEWS:
             self._wire.send(orjson.dumps({"run": event.get("run")}))
         return not self._wire.is_behind
-
-    @property
-    def is_behind(self) -> bool:
-        return self._wire.is_behind
-
-    async def drain(self) -> bool:
-        return await self._wire.drain()
 
 
 @routes("GET", "/ai-sdk/{agent}/{chat}/changes", replies={200: "text/event-stream"})

@@ -25,14 +25,29 @@ Emit = Callable[[dict[str, Any]], object]
 _CLAIM_EVERY = 2.0
 
 
-class RunReader:
-    """A subscription's outlet. The connection's own outlet, `wire`, says when the reader is behind."""
+class Filter:
+    """A subscription's outlet that rewrites frames. The connection's own, `wire`, says when the reader is behind."""
 
+    def __init__(self, wire: Outlet) -> None:
+        self._wire = wire
+
+    @property
+    def is_behind(self) -> bool:
+        return self._wire.is_behind
+
+    async def drain(self) -> bool:
+        return await self._wire.drain()
+
+
+class RunReader(Filter):
     def __init__(self, chat: Chat, place: Place, translator: Translator, wire: Outlet) -> None:
-        self._chat, self._place, self._translator, self._wire = chat, place, translator, wire
+        super().__init__(wire)
+        self._chat, self._place, self._translator = chat, place, translator
         self._changes = Changes(place.run, translator, place.held)
         self._left_the_log = asyncio.Event()
         self._has_browser_call = asyncio.Event()
+        self._open_on_arrival: str | None = None
+        """The browser call that this reader found open, or "" if there was none."""
         self._end_was_taken = False
 
     async def run(self, cut: asyncio.Future[None]) -> None:
@@ -69,14 +84,9 @@ class RunReader:
         self._note_changes()
         return not self._wire.is_behind
 
-    @property
-    def is_behind(self) -> bool:
-        return self._wire.is_behind
-
-    async def drain(self) -> bool:
-        return await self._wire.drain()
-
     def _note_changes(self) -> None:
+        if self._open_on_arrival is None:
+            self._open_on_arrival = call["question"] if (call := self._changes.browser_call) else ""
         if self._changes.is_over:
             self._end_was_taken = not self._wire.is_behind
             self._left_the_log.set()
@@ -84,22 +94,27 @@ class RunReader:
             self._has_browser_call.set()
 
     async def _take_browser_calls(self) -> None:
-        """While another page has a call, this one reads on, and takes it if that claim runs out."""
+        """While another page has a call, this one reads on.
+
+        Such a client can't renew its claim, so one that has run out says nothing of its page. Only a reader that
+        arrives afterwards may be that page reloaded, and takes the call over.
+        """
         store, user, by = self._chat.hub.store, self._chat.caller.user, secrets.token_hex(8)
         while await self._has_browser_call.wait():
             while not self._changes.is_over and (call := self._changes.browser_call):
                 try:
                     await runs.claim(store, self._place.run, user, call["question"], by)
-                except Refused:
-                    await self._wait_for_another_call(call["question"])
+                except Refused as refusal:
+                    is_anothers = refusal.code == "conflict" and call["question"] != self._open_on_arrival
+                    await self._wait_for_another_call(call["question"], None if is_anothers else _CLAIM_EVERY)
                 else:
                     self._changes.hand_over(call["question"])
                     self._note_changes()
             self._has_browser_call.clear()
 
-    async def _wait_for_another_call(self, question: str) -> None:
+    async def _wait_for_another_call(self, question: str, seconds: float | None) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(_CLAIM_EVERY):
+            async with asyncio.timeout(seconds):
                 while (call := self._changes.browser_call) is None or call["question"] == question:
                     self._has_browser_call.clear()
                     await self._has_browser_call.wait()
