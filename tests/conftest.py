@@ -2,8 +2,11 @@ import asyncio
 import secrets
 
 import pytest
+import pytest_asyncio
 from hypothesis import settings
+from playwright.async_api import async_playwright
 
+from tests.browser.tabs import launch
 from tests.harness.agents import Board
 from tests.harness.clocked import clocked_hub
 from tests.harness.servers import start_redis
@@ -95,6 +98,14 @@ async def clocked(stack, monkeypatch):
     yield (serving if serving.done() else ready).result()
     stop.set()
     await serving
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def chromium():
+    async with async_playwright() as playwright:
+        browser = await launch(playwright)
+        yield browser
+        await browser.close()
 
 
 @pytest.fixture

@@ -1,23 +1,15 @@
 import pytest
 import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from tests.browser import engines
-from tests.browser.tabs import Tabs, launch, start_dev, stop
+from tests.browser.tabs import Tabs, start_dev, stop
 from tests.browser.window import Window
 from tests.harness.processes import PATIENCE
 from tests.harness.smtp import Smtp
 from tests.harness.stack import API_KEY, SECRET, token
 
 expect.set_options(timeout=PATIENCE * 1000)
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def chromium():
-    async with async_playwright() as playwright:
-        browser = await launch(playwright)
-        yield browser
-        await browser.close()
 
 
 @pytest_asyncio.fixture(loop_scope="module")

@@ -9,9 +9,8 @@ from urllib.parse import urlencode
 
 import pytest
 import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
-from tests.browser.tabs import launch
 from tests.frameworks.model_server import ModelServer, Turn
 from tests.harness.processes import PATIENCE, Process, free_port
 from tests.harness.stack import Stack, token
@@ -44,14 +43,6 @@ def deployment(redis, folder, model):
         ):
             stack.processes.append(process.start(False))
         yield stack.ready()
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def chromium():
-    async with async_playwright() as playwright:
-        browser = await launch(playwright)
-        yield browser
-        await browser.close()
 
 
 @pytest_asyncio.fixture(loop_scope="module")

@@ -7,9 +7,7 @@ from urllib.parse import urlencode
 
 import pytest
 import pytest_asyncio
-from playwright.async_api import async_playwright
 
-from tests.browser.tabs import launch
 from tests.harness.processes import PATIENCE, ROOT, Process, free_port
 from tests.harness.stack import Stack, token
 from tests.interop.clients import HERE, KINDS, Node, Page
@@ -102,14 +100,6 @@ def site(tmp_path_factory):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def chromium():
-    async with async_playwright() as playwright:
-        browser = await launch(playwright)
-        yield browser
-        await browser.close()
 
 
 async def _tab(chromium):
