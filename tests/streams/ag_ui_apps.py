@@ -50,3 +50,9 @@ async def take_refunds():
 ask_and_refund.__name__ = "refund"
 graph = create_agent(ChatOpenAI(model="local"), [order_status, ask_and_refund], checkpointer=InMemorySaver())
 add_langgraph_fastapi_endpoint(api, LangGraphAgent(name="support", graph=graph), "/langgraph")
+
+
+@api.get("/threads/{thread}")
+async def read_thread(thread: str):
+    state = await graph.aget_state({"configurable": {"thread_id": thread}})
+    return [[it.id, it.text] for it in state.values["messages"]]

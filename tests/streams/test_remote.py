@@ -31,6 +31,7 @@ def stack(redis, folder, model, route, ag_ui):
         "ai-sdk": {"url": f"{route}/api/chat"},
         "pydantic-ai": {"url": f"{ag_ui}/pydantic-ai", "protocol": "ag-ui"},
         "langgraph": {"url": f"{ag_ui}/langgraph", "protocol": "ag-ui"},
+        "own-ids": {"url": f"{ag_ui}/langgraph", "protocol": "ag-ui", "ids": "client"},
         "openai": {
             "url": f"{model.url}/v1",
             "protocol": "openai",
@@ -90,6 +91,27 @@ async def test_the_endpoint_gets_the_branch_and_not_what_was_discarded(hub, mode
     await answer(hub, user, agent, "EDITED", replaces=first["id"])
     await answer(hub, user, agent, "Q3")
     assert model.conversation() == [("user", "EDITED"), ("assistant", "A4"), ("user", "Q3")]
+
+
+@pytest.mark.parametrize("page", ["ag-ui", "ai-sdk"])
+async def test_an_ag_ui_endpoint_keeps_its_thread_under_the_pages_ids(hub, model, user, ag_ui, page):
+    async def ask(*questions, **fields):
+        messages = [
+            {"id": id, "role": "user", "content": text, "parts": [{"type": "text", "text": text}]}
+            for id, text in questions
+        ]
+        body = {"id": user, "threadId": user, "runId": questions[-1][1], "messages": messages}
+        response = await hub.http("POST", f"/{page}/own-ids", user, body | fields)
+        assert f'"delta":"A{len(model.requests)}"' in response.text
+        kept = httpx2.get(f"{ag_ui}/threads/{user}").json()
+        assert kept[::2] == list(map(list, questions))
+        return [text for _, text in kept]
+
+    model.will_say(Turn("A1"), Turn("A2"), Turn("A3"), Turn("A4"))
+    await ask(first := ("m1", "Q1"))
+    assert await ask(first, ("m2", "Q2")) == ["Q1", "A1", "Q2", "A2"]
+    assert await ask(first, edited := ("m2", "Edited"), messageId="m2") == ["Q1", "A1", "Edited", "A3"]
+    assert await ask(first, edited, ("m3", "Q3")) == ["Q1", "A1", "Edited", "A3", "Q3", "A4"]
 
 
 async def test_two_users_sessions_of_one_name_are_two_threads(hub, model, user):
