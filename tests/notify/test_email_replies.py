@@ -121,6 +121,7 @@ async def test_the_answer_comes_whole_and_at_once_whatever_the_user_has_turned_o
     await ann.post(ann.reply(answer, "fail"))
     failure = await ann.next()
     assert all(it in failure.text for it in ("Half of it", "could not be finished", "The ledger is locked."))
+    assert "<strong>in bo</strong>" in failure.html
 
 
 async def test_a_user_who_chose_links_gets_no_content(ann):

@@ -17,6 +17,8 @@ def close_marks(text: str) -> str:
     An underscore is left, as it more often begins a name.
     """
     start = text.rfind("\n") + 1
+    if not any(mark in text[start:] for mark in "*~`["):
+        return text
     if len(_FENCE.findall(text)) % 2 or _FENCE.match(text, start):
         return text
     opened: list[tuple[str, int]] = []

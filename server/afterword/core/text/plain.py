@@ -20,12 +20,13 @@ _COLOR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _STRAY_BOLD = re.compile(r"(?:^|(?<=\s))\*\*(?=[^\s*])")
 # Marks that Markdown would take as its own, in what is plainly a path, a pattern or a name from code.
 _QUOTED = re.compile(
+    r"""(?=[*_(\['"\\>]|http|[A-Za-z]:)(?:"""  # only for speed
     r"(?<!\*)\*(?=/|\.[a-z]|args\b)|(?<=/)\*(?!\*)|(?<=/)\*\*(?=/)|\*\*(?=kwargs\b|/\*)"
     r"""|\(\*\)|\[\*\]|'\*'|"\*"|(?<=\w\.)\*(?=,| FROM\b)"""
     r"|\b__[a-z][a-z0-9_]*__\b|(?<=/)_+|https?://[^\s*]+"
     r"|(?<![A-Za-z])[A-Za-z]:\\[^\s*`]*(?:(?<=\\)\*[^\s*`]*)*|\\\\[A-Za-z][\w.-]*\\"
     # A regular expression's dot, and a comparison that would open a quotation
-    r"|(?<![0-9])\\\.|\\\.(?=\S)|(?<![^\n])>(?==| ?[-$€£¥]?[0-9]+(?![0-9]*[.)] ))"
+    r"|(?<![0-9])\\\.|\\\.(?=\S)|(?<![^\n])>(?==| ?[-$€£¥]?[0-9]+(?![0-9]*[.)] )))"
 )
 _BORDERS = re.compile(r"^ *(?:```|~~~).*|^[-:| ]+$|^\||(?<= )\|(?= |$)|\|$|<br ?/?>", re.MULTILINE)
 _HIDE = str.maketrans("*_\\>", "\ufdd0\ufdd1\ufdd2\ufdd3")
