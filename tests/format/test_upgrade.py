@@ -199,9 +199,14 @@ async def switch_over(stack, old_hub, old_worker):
         assert f"#{old_hub.pid}" in process.log and not process.is_ready()
     status, output = await command(stack, AFTERWORD, "timeouts")
     assert status == 1 and "Stop the previous release's processes (hub@" in output
+    for process in (hub, notifier):  # the old hub may have struck its frozen worker off the list by now
+        process.freeze()
     await stop(old_hub)
     old_worker.terminate()
     old_worker.thaw()
+    await old_worker.exited()
+    for process in (hub, notifier):
+        process.thaw()
     await until(lambda: hub.is_ready() and notifier.is_ready())
     assert old_keys(stack) + stack.redis.keys("*~queue:*") == []
     if had_database:
