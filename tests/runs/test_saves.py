@@ -59,7 +59,7 @@ async def test_a_save_stores_many_batches_as_one_event(stack, user):
     async with open_store(stack.config()) as store, writing(store, user) as writer:
         for number in range(200):
             writer.add_text(f" {number}")
-            writer.send()
+            writer.hurry()
             await asyncio.sleep(0.001)
         await writer.flush()
         assert (await read_run(store, writer.run, user))["text"] == "".join(f" {n}" for n in range(200))

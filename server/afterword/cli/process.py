@@ -25,6 +25,8 @@ _SILENCED = ("apprise", "urllib3", "aiohttp.server", "aiohttp.websocket", "redis
 _EXIT_TIME = 5.0
 _LEAVING_TIME = 20.0
 _METRICS_PORTS = 64
+# They go by themselves once Redis has answered. At Python's usual threshold, each tick would have them scanned.
+_OBJECTS_OF_A_TICK = 20_000
 
 
 def run_role(config: Config, role: Callable[[asyncio.Event], Awaitable[None]]) -> None:
@@ -46,6 +48,7 @@ def run_role(config: Config, role: Callable[[asyncio.Event], Awaitable[None]]) -
         for number in stop_signals():
             loop.add_signal_handler(number, on_signal, number)
         gc.freeze()  # imported modules never become garbage, and scanning them is a pause in every stream
+        gc.set_threshold(_OBJECTS_OF_A_TICK)
         await role(stop)
         # Leaving waits for every task and thread, and an agent may ignore cancellation for ever.
         last_resort = threading.Timer(_EXIT_TIME, os._exit, [0])

@@ -66,6 +66,14 @@ class Link(asyncio.Protocol):
         self._calls.append((len(commands), then))
         return self._write(commands)
 
+    def send_now(self, packed: list[bytes], then: Callable[[list[Any] | None], None]) -> None:
+        """As `send`, for commands that are in Redis's protocol already."""
+        if self._transport is None:
+            return then(None)
+        self._calls.append((len(packed), then))
+        self._unsent += packed
+        return self.flush()
+
     def drop(self, trouble: str) -> None:
         self.up.clear()
         self._transport, self._unsent, self._replies, self.up_since = None, [], [], float("inf")

@@ -13,7 +13,6 @@ from typing import Any, Literal
 import msgpack
 
 from afterword.core.errors import Refused
-from afterword.live.link import Command
 from afterword.live.log import PLACES, Logs, numbered
 from afterword.live.redis import Lane
 
@@ -22,7 +21,7 @@ Told = tuple[str, str, int, list[bytes]]
 """What a hub gets, in a list: a conversation, its epoch, the first seq, and the frames."""
 
 _pack = msgpack.Packer().pack
-_Sent = tuple["Pen", int, list[bytes]]
+_Sent = tuple["Pen", int, list[bytes], Told]
 
 
 class Pen:
@@ -30,7 +29,7 @@ class Pen:
 
     def __init__(
         self,
-        logs: Logs,
+        pens: "Pens",
         conversation: str,
         token: str,
         epoch: str,
@@ -40,12 +39,36 @@ class Pen:
         """At that version, the database has said that the lease is this writer's. `then` follows each write."""
         self.conversation, self.token, self.epoch, self.then = conversation, token, epoch, then
         self.checked = self.version = version
-        self.lane, key = logs.channel(conversation)
-        self.stream, self.tag = key + b":log", token.encode()
+        self.lane, key = pens.logs.channel(conversation)
         self.seq = 0
         self.hubs: Sequence[bytes] = ()
         self.heard_on: float | None = None
         """The connection that `seq` is known from. After a reconnect, the log may be an older one."""
+        self._pens, self._link = pens, self.lane.commands
+        self._commands, self._sent = pens.unsent[self.lane]
+        self._tag, self._epoch = token.encode(), epoch.encode()
+        self._xadd = b"*6\r\n$4\r\nXADD\r\n$%d\r\n%b:log\r\n$10\r\nNOMKSTREAM\r\n" % (len(key) + 4, key)
+
+    def write(self, batch: int, bodies: list[bytes]) -> None:
+        """It leaves at `Pens.send`. A writer waits for `then` before its next batch, which is what leaves no gap."""
+        if self.heard_on != self._link.up_since:
+            return self._pens.ask_script(self, batch, bodies)
+        first = self.seq + 1
+        value = b"%d %d %d %d %b\n%b" % (
+            first,
+            len(bodies),
+            self.version,
+            batch,
+            self._tag,
+            b"\n".join(bodies),
+        )
+        id = b"%b-%d" % (self._epoch, first * PLACES)
+        self._commands.append(
+            b"%b$%d\r\n%b\r\n$1\r\ne\r\n$%d\r\n%b\r\n" % (self._xadd, len(id), id, len(value), value)
+        )
+        return self._sent.append(
+            (self, batch, bodies, (self.conversation, self.epoch, first, numbered(bodies, first)))
+        )
 
 
 def hub_channel(lane: Lane, hub: bytes) -> bytes:
@@ -54,30 +77,21 @@ def hub_channel(lane: Lane, hub: bytes) -> bytes:
 
 class Pens:
     def __init__(self, logs: Logs) -> None:
-        self._logs = logs
-        self._unsent: dict[Lane, tuple[list[Command], list[_Sent]]] = defaultdict(lambda: ([], []))
+        self.logs = logs
+        self.unsent: dict[Lane, tuple[list[bytes], list[_Sent]]] = defaultdict(lambda: ([], []))
         self._asking: set[asyncio.Task[None]] = set()
 
-    def write(self, pen: Pen, batch: int, bodies: list[bytes]) -> None:
-        """It leaves at `send`. A writer waits for `then` before its next batch, which is what leaves no gap."""
-        if pen.heard_on != pen.lane.commands.up_since:
-            return self._ask_script(pen, batch, bodies)
-        first, (commands, sent) = pen.seq + 1, self._unsent[pen.lane]
-        value = b"%d %d %d %d %b\n%b" % (first, len(bodies), pen.version, batch, pen.tag, b"\n".join(bodies))
-        commands.append((b"XADD", pen.stream, b"NOMKSTREAM", f"{pen.epoch}-{first * PLACES}", b"e", value))
-        return sent.append((pen, batch, bodies))
-
     def send(self) -> None:
-        while self._unsent:
-            lane, (commands, sent) = self._unsent.popitem()
-            lane.commands.send(commands, partial(self._publish, lane, sent))
-            lane.commands.flush()
+        for lane, (commands, sent) in self.unsent.items():
+            if sent:
+                lane.commands.send_now(commands, partial(self._publish, lane, sent.copy()))
+                commands.clear()
+                sent.clear()
 
     def _publish(self, lane: Lane, sent: list[_Sent], replies: list[Any] | None) -> None:
         by_hub, written = defaultdict[bytes, list[Told]](list), list[Pen]()
-        for (pen, batch, bodies), reply in zip(sent, replies or [None] * len(sent), strict=True):
+        for (pen, batch, bodies, told), reply in zip(sent, replies or [None] * len(sent), strict=True):
             if type(reply) is bytes:
-                told = pen.conversation, pen.epoch, pen.seq + 1, numbered(bodies, pen.seq + 1)
                 pen.seq += len(bodies)
                 written.append(pen)
                 for hub in pen.hubs:
@@ -85,7 +99,7 @@ class Pens:
             elif replies is None:
                 pen.then("unknown")
             else:
-                self._ask_script(pen, batch, bodies)
+                self.ask_script(pen, batch, bodies)
         if by_hub:
             lane.commands.send(
                 [("SPUBLISH", hub_channel(lane, hub), _pack(it)) for hub, it in by_hub.items()]
@@ -94,13 +108,13 @@ class Pens:
         for pen in written:
             pen.then("ok")
 
-    def _ask_script(self, pen: Pen, batch: int, bodies: list[bytes]) -> None:
+    def ask_script(self, pen: Pen, batch: int, bodies: list[bytes]) -> None:
         async def ask() -> None:
             outcome: Written = "unknown"
             with suppress(Refused):
                 connection, writer = pen.lane.commands.up_since, f"{batch} {pen.token}"
                 arguments = pen.epoch, pen.checked, len(bodies), writer, b"\n".join(bodies)
-                outcome, head = await self._logs.step(pen.conversation, "write", *arguments)
+                outcome, head = await self.logs.step(pen.conversation, "write", *arguments)
                 if head and outcome == "ok":
                     pen.version, pen.seq, pen.hubs = head.version, head.seq, head.hubs
                     pen.heard_on = connection

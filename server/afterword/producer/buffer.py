@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import orjson
 
@@ -27,22 +27,16 @@ class Batch:
     """The buffer's count of `added`, with the last of these."""
     number: int = 0
     version: int = 0
-    is_words: bool = False
-    """It is one delta, and nothing else."""
-
-    def absorb(self, later: "Batch") -> bool:
-        """Joins logged words, as thousands of batches that wait for a save would keep the garbage collector busy."""
-        if not (self.is_words and later.is_words and self.version == later.version):
-            return False
-        own, more = cast(Any, self.events[0]), cast(Any, later.events[0])
-        if own["type"] != more["type"] or len(more["text"]) > DELTA_CHARS - len(own["text"]):
-            return False
-        own["text"] += more["text"]
-        self.size, self.upto, self.number = self.size + later.size, later.upto, later.number
-        return True
+    words: Delta | None = None
+    """If it is one delta of that kind and nothing else, later words can join it."""
 
 
 class Buffer(ABC):
+    __slots__ = (
+        *("run", "added", "held", "is_closed", "on_first_text", "_session", "_now", "_max_held"),
+        *("_kind", "_words", "_chars", "_has_had_text", "_queue", "_replaceable"),
+    )
+
     def __init__(self, run: str, session: str, now: Callable[[], float], max_held: int) -> None:
         self.run = run
         self.added = 0
@@ -110,14 +104,9 @@ class Buffer(ABC):
             text, self._chars = "".join(self._words), 0
             self._words.clear()
             for start in range(0, len(text), DELTA_CHARS):
-                piece = text[start : start + DELTA_CHARS]
-                self._enqueue(
-                    [{"type": self._kind, "session": self._session, "run": self.run, "text": piece}], None, 0
-                )
+                self._enqueue([self._delta(self._kind, text[start : start + DELTA_CHARS])], None, 0)
 
     def take(self) -> Batch | None:
-        if self._words and not self._queue and self.held < self._max_held and not self.is_closed:
-            return self._take_words()
         self.seal()
         self._replaceable.clear()
         batch = self._queue.popleft() if self._queue else None
@@ -143,19 +132,8 @@ class Buffer(ABC):
     @abstractmethod
     def _at_once(self) -> None: ...
 
-    def _take_words(self) -> Batch:
-        """The short way, which nearly every tick takes."""
-        event: Any = {
-            "type": self._kind,
-            "session": self._session,
-            "run": self.run,
-            "text": "".join(self._words),
-        }
-        body, self._chars = orjson.dumps(event)[1:], 0
-        self._words.clear()
-        self.added += 1
-        self.held += len(body)
-        return Batch([event], [body], None, len(body), self.added, 0, 0, True)
+    def _delta(self, kind: Delta, text: str) -> Any:
+        return {"type": kind, "session": self._session, "run": self.run, "text": text}
 
     def _addressed(self, event: Event) -> Event:
         addressed = event.copy()
@@ -165,7 +143,8 @@ class Buffer(ABC):
         return addressed
 
     def _begin_words(self, kind: Delta) -> None:
-        self.seal()
+        if self._words:
+            self.seal()
         self._kind = kind
         self._at_next_tick()
 

@@ -68,7 +68,10 @@ class Emitter:
         self._reasoning_chars += len(text)
         if self._reasoning_chars > self._max_chars:
             raise Refused("too_large", f"Reasoning may have {self._max_chars} characters at most.")
-        self.on_loop(self._reason, text)
+        if self._is_plain and text and text.isascii() and get_ident() == self._thread:
+            self.sink.add_reasoning(text)
+        else:
+            self.on_loop(self._reason, text)
 
     def reset(self) -> None:
         self._chars = 0
@@ -141,23 +144,22 @@ class Emitter:
         return json
 
     def _write(self, text: str) -> None:
-        text = self._whole_characters("text", text)
-        if text:
-            self._take_over()
-        self._is_plain = not (self._inherits_draft or self._halves["text"])
-        if text:
+        if text := self._whole_characters("text", text):
             self.sink.add_text(text)
 
     def _reason(self, text: str) -> None:
         if text := self._whole_characters("reasoning", text):
-            self._take_over()
             self.sink.add_reasoning(text)
 
     def _whole_characters(self, kind: str, text: str) -> str:
         """A model may split an emoji between two tokens, as lone surrogates."""
-        text, self._halves[kind] = self._halves[kind] + text, ""
+        text, half = self._halves[kind] + text, ""
         if "\ud800" <= text[-1:] <= "\udbff":
-            text, self._halves[kind] = text[:-1], text[-1]
+            text, half = text[:-1], text[-1]
+        if text:
+            self._take_over()
+        self._halves[kind] = half
+        self._is_plain = not (self._inherits_draft or any(self._halves.values()))
         return valid_text(text)
 
     def _emit(self, event: Event) -> None:

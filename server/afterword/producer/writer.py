@@ -12,16 +12,19 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol, get_args
+
+import orjson
 
 from afterword.core.errors import Refused
 from afterword.core.rules.change import Change
 from afterword.core.rules.output import Notes
 from afterword.core.rules.records import Run
+from afterword.core.runs.events import DELTA_CHARS
 from afterword.core.runs.journal import Start
 from afterword.live.log import UNKNOWN_EPOCH
-from afterword.live.pen import Pen, Written
-from afterword.producer.buffer import BATCH_BYTES, Batch, Buffer
+from afterword.live.pen import Pen, Pens, Written
+from afterword.producer.buffer import BATCH_BYTES, Batch, Buffer, Delta
 from afterword.store import attempts
 from afterword.store.attempts import Answer, Held, Logged, Save, Stopped, Version
 from afterword.store.store import Store, patiently
@@ -33,6 +36,8 @@ _BATCHES_PER_SAVE = 8
 
 
 class Ticks(Protocol):
+    pens: Pens | None
+
     @property
     def saving_together(self) -> float:
         """Saves that come due within this time share a transaction."""
@@ -41,10 +46,16 @@ class Ticks(Protocol):
 
     def at_once(self, writer: "Writer") -> None: ...
 
-    def write(self, pen: Pen, batch: int, bodies: list[bytes]) -> None: ...
-
 
 class Writer(Buffer):
+    # Python is slow to find the attributes of an object that has over thirty in a dict.
+    __slots__ = (
+        *("hold", "stopped", "question", "_loop", "_answer", "_store", "_ticks", "_pen", "_awaits_pen"),
+        *("_batches", "_sending", "_logged", "_unlogged", "_relies_on", "_taken", "_being_saved", "_saved"),
+        *("_due", "_due_at", "_alarm", "_saved_at", "_wrote_at", "_saved_wrote_at", "_quiet_for"),
+        *("_flushes", "_ending", "_saver", "_openings"),
+    )
+
     def __init__(self, store: Store, ticks: Ticks, start: Start, held: Held, version: Version) -> None:
         super().__init__(start.run, start.session, store.now, store.config.max_unconfirmed_bytes)
         self._loop = asyncio.get_running_loop()
@@ -58,7 +69,9 @@ class Writer(Buffer):
         self._pen: Pen | None = None
         self._awaits_pen = True
         self._batches = 0
-        self._sending: Batch | None = None
+        self._openings = {kind: orjson.dumps(self._delta(kind, ""))[1:-3] for kind in get_args(Delta)}
+        """A delta's body, up to its text."""
+        self._sending: Batch | tuple[Delta, str, bytes] | None = None
         self._logged: list[Batch] = []
         self._unlogged: list[Batch] = []
         self._relies_on = ""
@@ -132,14 +145,23 @@ class Writer(Buffer):
     def save_now(self) -> None:
         self._save_by(0)
 
-    def send(self) -> None:
-        """At a tick."""
-        if self._pen is None or self._sending or not (batch := self._next_batch()):
+    def send(self, now: float) -> None:
+        """At a tick. Nearly every one finds words alone, which need no batch of their own."""
+        if self._pen is None or self._sending:
+            return self._advance()
+        if self._words and not self._queue and self.held < self._max_held and not self.is_closed:
+            text = "".join(self._words)
+            body = b"%b%b}" % (self._openings[self._kind], orjson.dumps(text))
+            self._words.clear()
+            self._sending, self._chars, self._wrote_at = (self._kind, text, body), 0, now
+            self._taken = self.added = self.added + 1
+            self._batches += 1
+            self.held += len(body)
+            return self._pen.write(self._batches, [body])
+        if not (batch := self._next_batch()):
             return self._advance()
         self._sending = batch
-        if not batch.bodies:
-            return self._on_written("ok")
-        return self._ticks.write(self._pen, batch.number, batch.bodies)
+        return self._pen.write(batch.number, batch.bodies) if batch.bodies else self._on_written("ok")
 
     def _at_next_tick(self) -> None:
         self._ticks.at_next_tick(self)
@@ -157,15 +179,29 @@ class Writer(Buffer):
     def _on_written(self, outcome: Written) -> None:
         batch, self._sending = self._sending, None
         assert batch and self._pen
+        if isinstance(batch, tuple):
+            kind, text, body = batch
+            last = self._logged[-1] if self._logged and outcome == "ok" else None
+            if (
+                last
+                and last.words == kind
+                and last.version == self._pen.version
+                and (size := last.size + len(body)) <= DELTA_CHARS
+            ):
+                delta: Any = last.events[0]
+                delta["text"] += text
+                last.size, last.upto, last.number = size, self._taken, self._batches
+                if self._queue or self._flushes or self._ending or self.held > BATCH_BYTES:
+                    self._advance()
+                elif self._words:
+                    self._ticks.at_next_tick(self)
+                return  # their save is planned already
+            batch = Batch(
+                [self._delta(kind, text)], [body], None, len(body), self._taken, self._batches, 0, kind
+            )
         if outcome == "ok":
             batch.version = self._pen.version
-            if self._logged and self._logged[-1].absorb(batch):
-                if not (
-                    self._words or self._queue or self._flushes or self._ending or self.held > BATCH_BYTES
-                ):
-                    return  # a save is due already
-            else:
-                self._logged.append(batch)
+            self._logged.append(batch)
             if _is_urgent(batch):
                 self.save_now()
         else:
@@ -258,9 +294,9 @@ class Writer(Buffer):
         return save, sum(batch.size for batch in batches)
 
     async def _take_pen(self, version: Version) -> None:
-        if (epoch := await asyncio.shield(version.epoch)) and (logs := self._store.logs):
+        if (epoch := await asyncio.shield(version.epoch)) and (pens := self._ticks.pens):
             self._pen = Pen(
-                logs, self.hold.conversation, self.hold.token, epoch, version.number, self._on_written
+                pens, self.hold.conversation, self.hold.token, epoch, version.number, self._on_written
             )
             self._relies_on = epoch
         self._awaits_pen = False

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from afterword.core.errors import Refused
 from afterword.core.rules.records import standing_of
 from afterword.core.runs.journal import Start
-from afterword.live.pen import Pen, Pens
+from afterword.live.pen import Pens
 from afterword.producer.writer import Writer
 from afterword.store import attempts, recovery
 from afterword.store.alarm import Alarm, each, guarded
@@ -30,7 +30,7 @@ class Writers:
         self._at_tick: dict[Writer, None] = {}
         self._at_once: dict[Writer, None] = {}
         self._tick_at = 0.0
-        self._pens = Pens(store.logs) if store.logs else None
+        self.pens = Pens(store.logs) if store.logs else None
         self._alarm = Alarm(store)
         self._looking: set[asyncio.Task[None]] = set()
 
@@ -62,10 +62,6 @@ class Writers:
             self._loop.call_soon(self._send_now)
         self._at_once[writer] = None
 
-    def write(self, pen: Pen, batch: int, bodies: list[bytes]) -> None:
-        assert self._pens
-        self._pens.write(pen, batch, bodies)
-
     def wake(self, run: str) -> None:
         if not run:
             self._alarm.set()
@@ -92,10 +88,11 @@ class Writers:
         self._send(due)
 
     def _send(self, due: dict[Writer, None]) -> None:
+        now = self._loop.time()
         for writer in due:
-            writer.send()
-        if self._pens:
-            self._pens.send()
+            writer.send(now)
+        if self.pens:
+            self.pens.send()
 
     async def _look(self, writer: Writer) -> None:
         with suppress(Refused):

@@ -95,7 +95,7 @@ class Subscription:
         elif epoch != self.epoch or first > self.seq + 1:
             self.resync()
         else:
-            for frame in frames[self.seq + 1 - first :]:
+            for frame in frames if first > self.seq else frames[self.seq + 1 - first :]:
                 self.seq += 1
                 if not self._outlet.send(frame, epoch, self.seq):
                     return self.resync()
