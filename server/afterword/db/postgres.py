@@ -70,7 +70,8 @@ class Postgres(Database):
         return await self._shielded(work, begin, "", self.timeout, is_single=is_single)
 
     async def _write(self, work: Work[T], locks: list[int], timeout: float) -> T:
-        first = "".join(f"; SELECT pg_advisory_xact_lock({int(lock)})" for lock in locks)
+        numbers = ",".join(f"{lock:d}" for lock in locks)
+        first = f"; SELECT count(pg_advisory_xact_lock(it)) FROM unnest('{{{numbers}}}'::bigint[]) it"
         if timeout > self.timeout:
             first += f"; SET LOCAL idle_in_transaction_session_timeout = {round(500 * timeout)}"
         return await self._shielded(work, "BEGIN ISOLATION LEVEL READ COMMITTED", first, timeout)

@@ -190,7 +190,7 @@ async def _tick(store: Store, key: str, digest: str) -> None:
     async def step(json: str, new: Submission, scope: Scope) -> Scope:
         if (schedule := await scope.schedule(key, name)) != load_schedule(json) or not schedule:
             return scope
-        due_at, last = schedule.next_at, scope.transaction.runs.get(schedule.last_run or "")
+        due_at, last = schedule.next_at, scope.transaction.find(schedule.last_run or "")
         schedules.plan_next(scope, schedule)
         try:
             if schedule.cron is None or last is None or last.ended_at is not None:

@@ -156,7 +156,7 @@ class Committer:
                 it for it in known.values() if command.user in it.members and it.session == command.session
             )
             id = (next(shared, None) or known.setdefault(own.id, own)).id
-        elif run := transaction.runs.get(wants.runs[0]) if wants.runs else None:
+        elif run := transaction.find(wants.runs[0]) if wants.runs else None:
             id = "" if run.erased else run.conversation
         return Scope(
             now=transaction.now,

@@ -116,10 +116,25 @@ def conversation_row(conversation: Conversation) -> Values:
     }
 
 
-def run_row(run: Run, config: Config) -> Values:
-    lease, is_unended = run.lease, run.ended_at is None
+def work_of(run: Run, config: Config) -> Values:
+    """The columns that say who has to do something about it, and when."""
+    lease = run.lease
     is_held = lease is not None and "revoked_at" not in lease
     may_be_left = run.outcome is None and not run.detached
+    return {
+        "ready_at": run.ready_at,
+        "process": lease["process"] if lease and is_held else None,
+        "is_working": 0 if not (lease and is_held) or run.is_idle else 2 if "resting" in lease else 1,
+        "standing": lease and standing_of(lease["token"], run.question and run.question["question"]),
+        "wake_at": wake_time(run, config),
+        "hook_at": min(run.hooks.values(), default=None),
+        "news_at": min(run.news.values(), default=None),
+        "cancel_after": run.terms.get("cancel_after") if may_be_left else None,
+    }
+
+
+def run_row(run: Run, config: Config, json: str = "") -> Values:
+    is_unended = run.ended_at is None
     is_typical = run.state == "completed" and "deadline" in run.terms and not run.is_external
     return {
         "id": run.id,
@@ -142,19 +157,12 @@ def run_row(run: Run, config: Config) -> Values:
         "submit_key": run.key and conversation_id(run.user, run.session) + run.key,
         "unended_in": run.conversation if is_unended else None,
         "unended_since": run.created_at if is_unended else None,
-        "ready_at": run.ready_at,
-        "process": lease["process"] if lease and is_held else None,
-        "is_working": 0 if not (lease and is_held) or run.is_idle else 2 if "resting" in lease else 1,
-        "standing": lease and standing_of(lease["token"], run.question and run.question["question"]),
-        "wake_at": wake_time(run, config),
-        "hook_at": min(run.hooks.values(), default=None),
-        "news_at": min(run.news.values(), default=None),
         "asked_at": run.question["asked_at"] if run.question and run.asks_user else None,
-        "cancel_after": run.terms.get("cancel_after") if may_be_left else None,
         "watched": int(run.watched),
         "inbox_position": run.inbox_position,
         "duration": (run.ended_at or 0) - run.created_at - run.waited if is_typical else None,
-        "record": json_text(run),
+        "record": json or json_text(run),
+        **work_of(run, config),
     }
 
 

@@ -54,7 +54,7 @@ class Scope(Change):
         """Other runs of the same user, each in a change of its own that is committed with this one."""
         await self.transaction.load(Wants(runs=runs))
         scopes = {self.conversation.id: self}
-        found = [run for run in map(self.transaction.runs.get, runs) if run and run.user == self.user.key]
+        found = [run for run in map(self.transaction.find, runs) if run and run.user == self.user.key]
         for id in {"" if run.erased else run.conversation for run in found} - scopes.keys():
             scopes[id] = self.on(
                 self.transaction.conversations.get(id) or Conversation(id="", user="", session="")

@@ -114,9 +114,8 @@ class Transaction:
             self._stored[key] = rows.json_text(self.users[key])
         return self.users[key]
 
-    @property
-    def runs(self) -> dict[str, Run]:
-        return {id: run for runs in self.runs_of.values() for id, run in runs.items()}
+    def find(self, run: str) -> Run | None:
+        return next((runs[run] for runs in self.runs_of.values() if run in runs), None)
 
     def add(self, run: Run) -> None:
         self.runs_of["" if run.erased else run.conversation][run.id] = run
@@ -164,7 +163,7 @@ class Transaction:
         for conversation in self.conversations.values():
             if conversation.positions and self._replace(conversation.id, conversation) is not None:
                 self.writes.put("conversation", **rows.conversation_row(conversation))
-        for run in self.runs.values():
+        for run in [run for runs in self.runs_of.values() for run in runs.values()]:
             if (before := self._replace(run.id, run)) is not None:
                 self._store_run(run, rows.load_run(before) if before else None)
         writes = self.writes.take()
@@ -178,8 +177,8 @@ class Transaction:
         return None if before == self._stored[key] and key not in self._touched else before
 
     def _store_run(self, run: Run, before: Run | None) -> None:
-        self.writes.put("run", **(row := rows.run_row(run, self.config)))
-        self._hint(run, row, rows.run_row(before, self.config) if before else defaultdict(lambda: None))
+        self.writes.put("run", **(row := rows.run_row(run, self.config, self._stored[run.id])))
+        self._hint(run, row, rows.work_of(before, self.config) if before else defaultdict(lambda: None))
         for sums in rows.usage_rows(run, before):
             self.writes.put("usage", **sums)
         for guest in set(run.guests).difference(before.guests if before else ()):
