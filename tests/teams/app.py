@@ -34,6 +34,17 @@ async def witness(run):
     return "Noted."
 
 
+@app.agent(if_busy="parallel")
+async def scribe(run):
+    """Its input is a name, words to add to what is saved there, and optionally a gate to pass before it saves."""
+    name, words, *gate = run.input
+    text = (await run.load(name) or "") + words
+    yield f"{len(text)} letters."
+    while gate and not board_of(run.user).is_open(*gate):
+        await asyncio.sleep(0.02)
+    await run.save(name, text)
+
+
 @app.on_end
 def keep(run):
     board_of(run["user"]).note("ends", [run["id"], run["tenant"]])

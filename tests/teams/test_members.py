@@ -222,6 +222,31 @@ async def test_erasing_a_member_takes_their_words_out(team, hub, ann, bob, user)
     assert said.count("[The question was erased.]") == 2
 
 
+async def test_erasing_a_former_member_takes_their_title_and_what_was_saved_since_they_spoke(
+    team, hub, ann, bob, user
+):
+    word = f"beluga{user}"
+
+    async def note(who, *input):
+        return (await hub.ended(who, await hub.submit(who, "scribe", input)))["text"]
+
+    await hub.ended(ann, await hub.submit(ann, "witness", "Plan the trip."))
+    await note(ann, "before", "abc")
+    await hub.http("PUT", member(bob), ann, {"role": "writer"})
+    await note(bob, "log", word)
+    await note(ann, "log", "!")
+    await hub.http("PATCH", "/v1/sessions/s", bob, {"title": word})
+    await hub.http("DELETE", member(bob), bob)
+    async with hub.client(ann) as client:
+        view = await client.subscribe()
+        await view.sees(holding := await client.submit("scribe", ["log", "?", "go"]), lambda it: it["text"])
+    assert (await hub.http("DELETE", "/v1/user", bob, backend=True)).status == 200
+    assert (await hub.ended(ann, holding))["state"] == "canceled"
+    assert word not in team.dump()
+    assert (await hub.http("GET", "/v1/sessions", ann)).json["sessions"][0]["title"] == "Plan the trip."
+    assert [await note(ann, it, "") for it in ("before", "log")] == ["3 letters.", "0 letters."]
+
+
 async def test_an_erasure_goes_on_past_runs_that_vanish_and_is_not_undone_by_a_return(
     team, hub, ann, bob, user
 ):

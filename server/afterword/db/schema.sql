@@ -73,6 +73,7 @@ CREATE TABLE afterword_conversation (
     updated_at float8 NOT NULL,
     version bigint NOT NULL,
     notable_version bigint NOT NULL,
+    titled_by text,
     words text NOT NULL,
     record text NOT NULL,
     PRIMARY KEY (id)
@@ -81,6 +82,7 @@ CREATE INDEX afterword_conversation_listed ON afterword_conversation (user_key, 
 CREATE INDEX afterword_conversation_used ON afterword_conversation (updated_at);
 CREATE INDEX afterword_conversation_of_tenant ON afterword_conversation (tenant, updated_at) WHERE tenant IS NOT NULL;
 CREATE INDEX afterword_conversation_changed ON afterword_conversation (notable_version);
+CREATE INDEX afterword_conversation_titled ON afterword_conversation (titled_by) WHERE titled_by IS NOT NULL;
 
 -- Copies of the members in conversations' records. `id` is what the member's own conversation of that name would have.
 CREATE TABLE afterword_member (
@@ -215,10 +217,12 @@ CREATE INDEX afterword_delivery_queue ON afterword_delivery (queue, due_at) WHER
 CREATE INDEX afterword_delivery_pending ON afterword_delivery (user_key) WHERE due_at IS NOT NULL;
 CREATE INDEX afterword_delivery_listed ON afterword_delivery (state, changed_at);
 
--- `run.save`. A name may be longer than an index's entry, so `digest` stands for it.
+-- `run.save`. A name may be longer than an index's entry, so `digest` stands for it. `position` is that of the
+-- newest run whose words it may hold, and null for what Afterword saves itself.
 CREATE TABLE afterword_state (
     conversation text NOT NULL REFERENCES afterword_conversation (id) ON DELETE CASCADE,
     digest text NOT NULL,
+    position bigint,
     bytes bigint NOT NULL,
     json text NOT NULL,
     PRIMARY KEY (conversation, digest)

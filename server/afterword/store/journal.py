@@ -126,8 +126,9 @@ async def save_state(store: Store, held: Held, name: str, json: bytes, covers: l
         owner = scope.transaction.user(scope.conversation.user)
         quota.check_room(scope, growth := size - (before[0][0] if before else 0), owner)
         owner.bytes += growth
+        position = None if name.startswith("afterword.") else scope.conversation.positions
         scope.transaction.writes.put(
-            "state", conversation=key[0], digest=key[1], bytes=size, json=json.decode()
+            "state", conversation=key[0], digest=key[1], position=position, bytes=size, json=json.decode()
         )
         for write in [await _stored_write(scope, run, each) for each in covers]:
             if write:

@@ -8,6 +8,8 @@ from afterword.core.accounts import name_of, tenant_of
 from afterword.core.errors import Refused
 from afterword.core.rules import members, stopping
 from afterword.core.rules.records import Conversation, Role, Run, conversation_id
+from afterword.core.runs.journal import remote_answer_name
+from afterword.core.runs.submission import Submission
 from afterword.core.wire.codec import short_digest
 from afterword.live.log import UNKNOWN_EPOCH
 from afterword.store.alarm import each
@@ -109,6 +111,9 @@ async def withdraw_everywhere(store: Store, key: str) -> None:
             key, partial(_remove, key), wants=Wants(conversations=[id]), session=session
         )
         await collect_revoked(store, scope)
+    sql = "SELECT id, session FROM afterword_conversation WHERE titled_by = $1"
+    for id, session in await store.database.fetch(sql, key):
+        await store.change(key, _take_title_back, wants=Wants(conversations=[id]), session=session)
     found = await store.database.fetch(
         "SELECT id, user_key FROM afterword_run WHERE user_key = $1 AND conversation IS NOT NULL "
         "UNION SELECT id, r.user_key FROM afterword_guest g JOIN afterword_run r ON r.id = g.run WHERE g.user_key = $1",
@@ -138,6 +143,34 @@ async def _remove(key: str, scope: Scope) -> Scope:
     return scope
 
 
+async def _take_title_back(scope: Scope) -> None:
+    """It is the opening of its owner's first question again."""
+    conversation = scope.conversation
+    if conversation.titled_by != scope.user.key:
+        return
+    conversation.title, conversation.titled_by = "", None
+    sql = "SELECT id FROM afterword_run WHERE conversation = $1 AND user_key = $2 ORDER BY position LIMIT 1"
+    for (id,) in await scope.fetch(sql, conversation.id, conversation.user):
+        draft, _ = await scope.transaction.draft(id)
+        if first := draft.run:
+            asked = Submission(
+                user="", session="", agent=first["agent"], input=first["input"], files=first["files"]
+            )
+            conversation.title = asked.title
+    members.tell_everyone(scope)
+
+
+async def _drop_saved_since(scope: Scope, run: Run) -> bool:
+    """Any later run may have read this one's words, and saved them. Says whether an agent's own values went."""
+    dropped = await scope.fetch(
+        "DELETE FROM afterword_state WHERE conversation = $1 AND (position >= $2 OR digest = $3) "
+        "RETURNING bytes, position",
+        *(run.conversation, run.position, short_digest(remote_answer_name(run.id))),
+    )
+    scope.transaction.user(scope.conversation.user).bytes -= sum(size for size, _ in dropped)
+    return any(position is not None for _, position in dropped)
+
+
 async def _take_words_out(key: str, scope: Scope, run: Run) -> Scope | None:
     """An unended run has them in its worker too, so it is stopped first. Then this gives its scope."""
     user, transaction = scope.transaction.user(key), scope.transaction
@@ -145,6 +178,10 @@ async def _take_words_out(key: str, scope: Scope, run: Run) -> Scope | None:
         return None
     if run.ended_at is None:
         stopping.cancel(scope, run)
+        return scope
+    if await _drop_saved_since(scope, run):
+        for begun in [it for it in scope.unended() if it.attempt and not it.is_external]:
+            stopping.cancel(scope, begun)  # it may have loaded them, and would save them again
         return scope
     draft, _ = await transaction.draft(run.id)
     assert draft.run is not None

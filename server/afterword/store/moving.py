@@ -33,6 +33,13 @@ async def move_user(store: Store, user: str, tenant: str | None) -> None:
         scope.enrol(moved, _merged(source, target))
         conversations = await _copy_conversations(scope, old, new, tenant)
         await _move_runs(scope, old, target, tenant, conversations)
+        titled = [
+            id
+            for (id,) in await scope.fetch("SELECT id FROM afterword_conversation WHERE titled_by = $1", old)
+        ]
+        await scope.transaction.load(Wants(conversations=titled))
+        for id in titled:
+            scope.transaction.conversations[id].titled_by = new
         for before, after in conversations.items():
             for name in _BY_CONVERSATION:
                 sql = f"UPDATE {TABLES[name].name} SET conversation = $2 WHERE conversation = $1"
@@ -75,7 +82,8 @@ async def _check(scope: Scope, source: User, target: User) -> None:
         )
     if tenant_of(source.name or "") and await scope.fetch(
         "SELECT 1 FROM afterword_conversation c JOIN afterword_run r ON r.conversation = c.id WHERE c.user_key = $1 "
-        "AND (r.user_key <> $1 OR EXISTS (SELECT 1 FROM afterword_guest g WHERE g.run = r.id)) LIMIT 1",
+        "AND (c.titled_by IS NOT NULL OR r.user_key <> $1 "
+        "OR EXISTS (SELECT 1 FROM afterword_guest g WHERE g.run = r.id)) LIMIT 1",
         source.key,
     ):
         raise Refused(

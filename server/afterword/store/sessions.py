@@ -105,7 +105,7 @@ async def rename(store: Store, user: str, session: str, title: str) -> SessionEn
         if not scope.conversation.positions:
             raise Refused("not_found", "There is no such session.")
         scope.require("writer")
-        scope.conversation.title = title
+        members.set_title(scope, title)
         members.tell_everyone(scope)
         return _entry(scope.conversation, scope.user.key)
 

@@ -138,7 +138,9 @@ class Importer:
             await self._store_if_full()
         for saved_as, json in saved.items() if conversation.positions else ():
             user.bytes += (size := len(saved_as.encode()) + len(json.encode()))
-            self._put("state", conversation=id, digest=short_digest(saved_as), bytes=size, json=json)
+            self._put(
+                "state", conversation=id, digest=short_digest(saved_as), position=None, bytes=size, json=json
+            )
 
     def _put_run(self, user: User, run: Run, draft: dict[str, Any], items: Items) -> None:
         run.bytes = run.folded_bytes = len(draft["json"].encode())

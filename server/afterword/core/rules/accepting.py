@@ -222,7 +222,8 @@ def _branch(root: Run, parents: Parents) -> set[str | None]:
 
 def _add_run(change: Change, id: str, new: Submission, parent: str | None, terms: Terms, at: float) -> Run:
     conversation = change.conversation
-    conversation.title = conversation.title or new.title
+    if not conversation.title:
+        members.set_title(change, new.title)
     conversation.updated_at = max(conversation.updated_at, at)
     conversation.positions += 1
     conversation.tenant = tenant_of(new.user)

@@ -39,6 +39,11 @@ def remove(change: Change, key: str) -> None:
             outbox.withdraw_unwanted(change, run)
 
 
+def set_title(change: Change, title: str) -> None:
+    conversation, key = change.conversation, change.user.key
+    conversation.title, conversation.titled_by = title, None if key == conversation.user else key
+
+
 def tell_everyone(change: Change, **facts: bool) -> None:
     """That the conversation's entry in their list has changed."""
     people = (change.conversation.user, *change.conversation.members)

@@ -200,6 +200,8 @@ class Run:
     model: str = ""
     spent: dict[str, dict[str, int]] = field(default_factory=dict)
     """The parts of `usage` whose model is known. The rest goes to `model`."""
+    estimated: int | None = 0
+    """Tokens that no provider has reported. None once the agent has given its own count."""
     pauses: list[Pause] = field(default_factory=list)
     outages: list[Pause] = field(default_factory=list)
     """While its remote endpoint could not be reached."""
@@ -283,6 +285,8 @@ class Conversation:
     tenant: str | None = None
     session: str
     title: str = ""
+    titled_by: str | None = None
+    """The key of whoever gave it its title, unless that was its owner."""
     updated_at: float = 0
     version: int = 0
     """Rises with each change that the log must hear of, and follows the clock, in milliseconds."""

@@ -111,6 +111,7 @@ def conversation_row(conversation: Conversation) -> Values:
         "updated_at": conversation.updated_at,
         "version": conversation.version,
         "notable_version": conversation.notable_version,
+        "titled_by": conversation.titled_by,
         "words": plain(conversation.title),
         "record": json_text(conversation),
     }
