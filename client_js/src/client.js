@@ -14,7 +14,7 @@ import { defaultPlatform } from "./platform.js";
 import { whenLookedAt } from "./seen.js";
 import { Session } from "./session.js";
 import { Listeners } from "./store.js";
-import { Tokens } from "./tokens.js";
+import { claims, Tokens } from "./tokens.js";
 
 /**
  * @typedef {object} Options
@@ -25,7 +25,6 @@ import { Tokens } from "./tokens.js";
  * @property {Storage} [storage] With `localStorage`, what hasn't reached the hub when the tab closes is sent by
  *   this user's next client.
  * @property {(error: AfterwordError, action: Action) => void} [onRefused] Hears when the hub refuses one of those.
- * @property {string} [tenantClaim] The hub's `AFTERWORD_TENANT_CLAIM`, to tell one `sub` in two tenants apart.
  * @property {Partial<Platform>} [platform] Stand-ins for the socket, `fetch`, timers and randomness.
  */
 
@@ -73,22 +72,15 @@ export class Client {
    * @param {TokenSource} token
    * @param {Options} [options]
    */
-  constructor(
-    url,
-    token,
-    { codec, transport, pushWorker, storage, onRefused, tenantClaim, platform: standIns } = {},
-  ) {
+  constructor(url, token, { codec, transport, pushWorker, storage, onRefused, platform: standIns } = {}) {
     const { origin, pathname } = new URL(url, globalThis.location?.href);
     if (!/^(http|ws)/.test(origin)) throw new TypeError(`${url} must start with http:// or https://`);
     const base = origin.replace(/^ws/, "http") + pathname.replace(/(\/v1\/ws)?\/*$/, "");
     const platform = { ...defaultPlatform(), ...standIns };
-    const tokens = new Tokens(
-      token,
-      (user) => {
-        if (storage) outbox.restore(storage, `afterword.outbox.${JSON.stringify([base, user])}`, onRefused);
-      },
-      tenantClaim,
-    );
+    const tokens = new Tokens(token, (first) => {
+      const prefix = `afterword.outbox.${JSON.stringify([base, claims(first).sub])}`;
+      if (storage && first) outbox.restore(storage, prefix, first, tokens, onRefused);
+    });
     const http = new Http(base, tokens, platform);
     const onFrame = (/** @type {Frame} */ frame) => {
       if (frame.type === "sessions") this.#changes.tell(frame);

@@ -3,7 +3,7 @@
 /** @import {Codec, Frame, Link, LinkListener, Platform} from "./types.js" */
 import { AfterwordError, unavailable } from "./errors.js";
 import { backoff } from "./platform.js";
-import { Close, SocketLink } from "./socket.js";
+import { RESTARTING, SILENT, SocketLink, TOKEN_EXPIRED } from "./socket.js";
 import { SseLink } from "./sse.js";
 import { Store } from "./store.js";
 import { claims } from "./tokens.js";
@@ -54,9 +54,9 @@ export class Connection extends Store {
     onLost: (link, code) => {
       if (link !== this.link) return;
       if (this.#setup.platform.now() - this.#openedAt >= STABLE_AFTER) this.#failures = 0;
-      if (code === Close.SILENT) this.#silences++;
+      if (code === SILENT) this.#silences++;
       // All of a hub's clients are told at once, so they spread over two seconds.
-      if (code === Close.RESTARTING) this.#failures = Math.max(2, this.#failures);
+      if (code === RESTARTING) this.#failures = Math.max(2, this.#failures);
       this.#fail(unavailable("The connection was lost."), code);
     },
   };
@@ -115,16 +115,16 @@ export class Connection extends Store {
       if (round !== this.#round) return;
       if (!link && transport === "websocket") throw unavailable();
       link ??= this.#own(new SseLink(http, platform, this.#listener));
-      await link.request("hello", { token }).catch(async (error) => {
+      const hello = await link.request("hello", { token }).catch(async (error) => {
         // Only the close code that follows tells an expired token from a bad one.
-        if (link instanceof SocketLink && error.code === "unauthorized") await link.ended;
+        if (error.code === "unauthorized") await link?.ended;
         throw error;
       });
+      tokens.learn(token, hello.tenant_claim);
       if (round === this.#round) this.#adopt(link, token);
     } catch (error) {
       if (round !== this.#round) return;
-      const code = link instanceof SocketLink ? link.code : undefined;
-      this.#fail(error instanceof AfterwordError ? error : unavailable(String(error)), code);
+      this.#fail(error instanceof AfterwordError ? error : unavailable(`${error}`), link?.code);
     }
   }
 
@@ -155,7 +155,7 @@ export class Connection extends Store {
    * @param {string} token
    */
   #adopt(link, token) {
-    if (link instanceof SocketLink && link.code) return this.#fail(unavailable(), link.code);
+    if (link.code) return this.#fail(unavailable(), link.code);
     this.#round.delete(link.close);
     this.#restart();
     this.link = this.#own(link);
@@ -171,7 +171,7 @@ export class Connection extends Store {
    */
   #fail(error, code) {
     const { tokens, platform } = this.#setup;
-    const expired = code === Close.TOKEN_EXPIRED;
+    const expired = code === TOKEN_EXPIRED;
     if (expired) tokens.forget();
     if (code && ((code >= 4100 && code < 4200) || (expired && !tokens.renewable))) {
       const message = expired ? "The token has expired." : `The hub refused the connection (${code}).`;

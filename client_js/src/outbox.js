@@ -1,9 +1,10 @@
 /** @import {Action} from "./actions.js" */
 /** @import {Connection} from "./connection.js" */
 /** @import {Http} from "./http.js" */
+/** @import {Tokens} from "./tokens.js" */
 /** @import {Frame, Link, Platform} from "./types.js" */
 import { randomId } from "./actions.js";
-import { AfterwordError, hasCode } from "./errors.js";
+import { AfterwordError } from "./errors.js";
 import { path } from "./http.js";
 import { backoff } from "./platform.js";
 
@@ -13,7 +14,8 @@ import { backoff } from "./platform.js";
  * @property {Promise<Frame>} reply
  * @property {(reply: Frame) => void} resolve
  * @property {(why: unknown) => void} reject
- * @property {string} place Its name in storage, by which it sorts after those made before it.
+ * @property {string} place By which it sorts after those made before it.
+ * @property {string} [name] In storage: the prefix, its place, a dot, and the claims under which it was made.
  */
 
 /**
@@ -34,6 +36,7 @@ export class Outbox {
   /** @type {Storage | undefined} */
   #storage;
   #prefix = "";
+  #claims = "";
 
   /**
    * @param {Connection} connection
@@ -57,7 +60,7 @@ export class Outbox {
     this.#lastTime = Math.max(this.#lastTime + 1, Date.now());
     // As JSON, so that a repeat is the same request whatever the caller does with its objects meanwhile.
     const json = JSON.stringify({ op, key: randomId(), ...fields });
-    const entry = newEntry(json, `${this.#lastTime}.${randomId()}`);
+    const entry = newEntry(json, this.#lastTime + randomId());
     this.queue.push(entry);
     this.#keep(entry);
     this.#onQueued(entry);
@@ -66,34 +69,34 @@ export class Outbox {
   }
 
   /**
-   * Takes over what earlier clients left under the prefix, and keeps requests there from now on.
-   * Call it before the first link opens.
+   * Takes over what earlier clients of this tenant left under the prefix, and keeps requests there from now on.
+   * Call it only before the first link opens.
    * @param {Storage} storage
    * @param {string} prefix
+   * @param {string} token
+   * @param {Tokens} tokens
    * @param {(error: AfterwordError, action: Action) => void} [onRefused]
    */
-  restore(storage, prefix, onRefused) {
-    /** @type {Entry[]} */
-    const left = [];
-    for (const name of Array.from(storage, (_, index) => storage.key(index)).sort()) {
-      if (!name?.startsWith(prefix)) continue;
+  restore(storage, prefix, token, tokens, onRefused) {
+    this.#storage = storage;
+    this.#prefix = prefix;
+    this.#claims = token.split(".")[1];
+    for (const entry of this.queue) this.#keep(entry);
+    for (const name of Array.from(storage, (_, index) => storage.key(index))) {
+      if (!name?.startsWith(prefix) || this.queue.some((entry) => entry.name === name)) continue;
+      const place = name.slice(prefix.length);
+      if (!tokens.isOfTenant(place)) continue;
       try {
-        left.push(newEntry(storage.getItem(name) ?? "", name.slice(prefix.length)));
+        const entry = newEntry(storage.getItem(name) ?? "", place, name);
+        entry.reply.catch(
+          (error) => this.#isClosed || entry.action.op === "seen" || onRefused?.(error, entry.action),
+        );
+        this.queue.push(entry);
       } catch {
         storage.removeItem(name);
       }
     }
-    this.#storage = storage;
-    this.#prefix = prefix;
-    for (const entry of this.queue) this.#keep(entry);
-    this.queue.unshift(...left);
-    for (const entry of left) {
-      entry.reply.catch(
-        (error) => this.#isClosed || entry.action.op === "seen" || onRefused?.(error, entry.action),
-      );
-      this.#onQueued(entry);
-    }
-    this.#pump();
+    for (const entry of this.queue.sort((a, b) => (a.place < b.place ? -1 : 1))) this.#onQueued(entry);
   }
 
   get #isClosed() {
@@ -101,9 +104,12 @@ export class Outbox {
   }
 
   /** @param {Entry} entry */
-  #keep({ place, action }) {
+  #keep(entry) {
     try {
-      this.#storage?.setItem(this.#prefix + place, JSON.stringify(action));
+      this.#storage?.setItem(
+        (entry.name ??= `${this.#prefix}${entry.place}.${this.#claims}`),
+        JSON.stringify(entry.action),
+      );
     } catch {
       // The storage is full. The request is still sent, for as long as the tab lives.
     }
@@ -140,7 +146,7 @@ export class Outbox {
       }
       next.resolve(reply);
     } catch (error) {
-      if (hasCode(error, "unavailable")) {
+      if (/** @type {AfterwordError} */ (error).code === "unavailable") {
         if (link !== this.#connection.link) queueMicrotask(() => this.#pump());
         else this.#connection.after(() => this.#pump(), backoff(this.#platform, this.#failures++));
         return;
@@ -151,7 +157,7 @@ export class Outbox {
     }
     this.#failures = 0;
     this.queue.shift();
-    this.#storage?.removeItem(this.#prefix + next.place);
+    this.#storage?.removeItem(/** @type {string} */ (next.name));
     this.#pump();
   }
 }
@@ -159,9 +165,10 @@ export class Outbox {
 /**
  * @param {string} json
  * @param {string} place
+ * @param {string} [name]
  */
-function newEntry(json, place) {
-  const entry = /** @type {Entry} */ ({ action: { ...JSON.parse(json) }, place });
+function newEntry(json, place, name) {
+  const entry = /** @type {Entry} */ ({ action: { ...JSON.parse(json) }, place, name });
   entry.reply = new Promise((resolve, reject) => Object.assign(entry, { resolve, reject }));
   return entry;
 }

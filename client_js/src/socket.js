@@ -1,7 +1,11 @@
 /** @import {Codec, Frame, Link, LinkListener, Platform} from "./types.js" */
 import { AfterwordError, unavailable } from "./errors.js";
 
-export const Close = { TOO_LARGE: 1009, BROKEN: 1006, RESTARTING: 4000, TOKEN_EXPIRED: 4001, SILENT: 4099 };
+export const BROKEN = 1006;
+export const RESTARTING = 4000;
+export const TOKEN_EXPIRED = 4001;
+export const SILENT = 4099;
+const TOO_LARGE = 1009;
 const OPEN_TIMEOUT = 5;
 
 /** @implements {Link} */
@@ -33,7 +37,7 @@ export class SocketLink {
    * @param {Codec} [codec]
    */
   constructor(base, platform, listener, codec) {
-    if (!platform.WebSocket) throw unavailable("There is no WebSocket here.");
+    if (!platform.WebSocket) throw unavailable();
     this.#platform = platform;
     this.#listener = listener;
     this.#codec = codec;
@@ -47,7 +51,7 @@ export class SocketLink {
     socket.onerror = () => {}; // `close` follows; without a handler, `ws` would throw
     socket.onclose = (/** @type {{code: number}} */ { code }) => this.#lose(code);
     socket.onmessage = (/** @type {{data: string | ArrayBuffer}} */ { data }) => this.#read(data);
-    this.#cancelCheck = platform.after(() => this.#lose(Close.BROKEN), OPEN_TIMEOUT);
+    this.#cancelCheck = platform.after(() => this.#lose(BROKEN), OPEN_TIMEOUT);
   }
 
   /**
@@ -89,7 +93,7 @@ export class SocketLink {
     try {
       frame = typeof data === "string" ? JSON.parse(data) : this.#codec?.decode(new Uint8Array(data));
     } catch {
-      return this.#lose(Close.BROKEN);
+      return this.#lose(BROKEN);
     }
     this.#receive(frame);
   }
@@ -112,7 +116,7 @@ export class SocketLink {
   #checkLater(seconds = this.#checkEvery) {
     this.#cancelCheck();
     this.#cancelCheck = this.#platform.after(() => {
-      if (++this.#quietChecks > this.patience + 1) return this.#lose(Close.SILENT);
+      if (++this.#quietChecks > this.patience + 1) return this.#lose(SILENT);
       if (this.#quietChecks === 2) this.#ping();
       this.#checkLater();
     }, seconds);
@@ -125,7 +129,7 @@ export class SocketLink {
   /** @param {number} code */
   #lose(code) {
     if (this.#closed) return;
-    if (code === Close.TOO_LARGE) {
+    if (code === TOO_LARGE) {
       const error = new AfterwordError({ code: "too_large", message: "The request is too large." });
       this.#waiting.values().next().value?.reject(error);
     }

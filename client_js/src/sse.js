@@ -2,7 +2,7 @@
 /** @import {Frame, Link, LinkListener, Platform} from "./types.js" */
 import { unavailable } from "./errors.js";
 import { path } from "./http.js";
-import { Close } from "./socket.js";
+import { BROKEN } from "./socket.js";
 
 const OPEN_TIMEOUT = 10;
 
@@ -127,6 +127,6 @@ export class SseLink {
   #lose() {
     if (this.#closed) return;
     this.close();
-    this.#listener.onLost(this, Close.BROKEN);
+    this.#listener.onLost(this, BROKEN);
   }
 }

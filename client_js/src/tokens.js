@@ -1,3 +1,4 @@
+import { isSame } from "./actions.js";
 import { AfterwordError, unavailable } from "./errors.js";
 
 /** @typedef {string | (() => string | Promise<string>)} TokenSource */
@@ -7,18 +8,17 @@ export class Tokens {
   #source;
   /** @type {Promise<string> | undefined} */
   #current;
-  /** @type {string | undefined} */
-  #user;
-  #onUser;
+  /** The first token that can be read, which says who the user is. */
+  #first = "";
+  /** @type {string | undefined} The hub's `TENANT_CLAIM`, once it has been reached. */
   #tenantClaim;
+  #onUser;
 
   /**
    * @param {TokenSource} source
-   * @param {(user: string) => void} [onUser] Called once, before the first token is given out.
-   * @param {string} [tenantClaim]
+   * @param {(token: string) => void} onUser Called with the first token before that is given out, and once its tenant is known.
    */
-  constructor(source, onUser, tenantClaim) {
-    this.#tenantClaim = tenantClaim;
+  constructor(source, onUser) {
     this.#onUser = onUser;
     this.#source = source;
   }
@@ -43,25 +43,60 @@ export class Tokens {
     if (typeof token !== "string" || !token.trim()) {
       throw new AfterwordError({ code: "unauthorized", message: "The token must be a string." });
     }
-    const user = accountOf(token, this.#tenantClaim) ?? this.#user;
-    if (user && this.#user === undefined) this.#onUser?.(user);
-    if ((this.#user ??= user) !== user) {
+    if (!this.#first && claims(token).sub) this.#onUser((this.#first = token));
+    this.#check(token);
+    return token.trim();
+  }
+
+  /**
+   * @param {string} token The one that the hub has taken.
+   * @param {string} [tenantClaim]
+   */
+  learn(token, tenantClaim = "") {
+    if (this.#tenantClaim !== undefined) return;
+    this.#tenantClaim = tenantClaim;
+    this.#check(token);
+    this.#onUser(this.#first);
+  }
+
+  /**
+   * Until the hub has named the tenant's claim, any claim but the times may be that one.
+   * @param {string} token
+   */
+  isOfTenant(token) {
+    const claim = this.#tenantClaim;
+    return claim === undefined
+      ? isSame({ ...claims(token), exp: 0, iat: 0 }, { ...claims(this.#first), exp: 0, iat: 0 })
+      : tenantOf(token, claim) === tenantOf(this.#first, claim);
+  }
+
+  /** @param {string} token */
+  #check(token) {
+    const { sub } = claims(token);
+    if (sub && (sub !== claims(this.#first).sub || (this.#tenantClaim && !this.isOfTenant(token)))) {
       throw new AfterwordError({ code: "forbidden", message: "The new token is another user's." });
     }
-    return token.trim();
   }
 }
 
 /**
  * The same `sub` in two tenants is two users.
  * @param {string} token
- * @param {string} [tenantClaim] A name, or else a path with dots.
+ * @param {string} [tenantClaim]
  */
 export function accountOf(token, tenantClaim = "") {
-  const all = claims(token);
-  const tenant = all[tenantClaim] ?? tenantClaim.split(".").reduce((found, name) => found?.[name], all) ?? "";
-  return tenant === "" ? all.sub : `${all.sub}\0${tenant}`;
+  const tenant = tenantOf(token, tenantClaim);
+  return tenant === "" ? claims(token).sub : `${claims(token).sub}\0${tenant}`;
 }
+
+/**
+ * @param {string} token
+ * @param {string} tenantClaim A name, or else a path with dots.
+ */
+const tenantOf = (token, tenantClaim) =>
+  claims(token)[tenantClaim] ??
+  tenantClaim.split(".").reduce((found, name) => found?.[name], claims(token)) ??
+  "";
 
 /**
  * Read without any check: only the hub judges a token.

@@ -36,6 +36,8 @@
 /**
  * One attempt to be connected, over either transport. Once closed, it passes nothing more on.
  * @typedef {object} Link
+ * @property {number} [code] The close code of a socket.
+ * @property {Promise<void>} [ended] Only a socket has it.
  * @property {"websocket" | "sse"} transport
  * @property {(op: string, fields?: Frame) => Promise<Frame>} request
  * @property {() => void} probe Finds out soon whether the link still works.

@@ -109,15 +109,38 @@ test("a damaged or full storage holds nothing up", async () => {
   assert.deepEqual([world.socket.ops("cancel").map(({ run }) => run), storage.length], [["r1"], 0]);
 });
 
-test("what was left in one tenant is not sent in another", async () => {
-  const options = { storage: new Storage(), tenantClaim: "o.id" };
-  const start = (id) => World.start(jwt({ sub: "ann", o: { id } }), options);
-  (await start("acme")).client.cancel("r1");
-  const sent = [];
+const inTenant = (id, more) => jwt({ sub: "ann", o: { id }, ...more });
+
+test("what was left in one tenant is neither shown nor sent in another", async (t) => {
+  t.mock.timers.enable({ apis: ["Date"], now: 2e12 });
+  const storage = new Storage();
+  (await World.start(inTenant("acme", { sid: 1 }), { storage })).client.session("s").submit("a", "Old");
+  const seen = [];
   for (const tenant of ["globex", "acme"]) {
-    const world = await start(tenant);
-    await world.accept();
-    sent.push(world.socket.ops("cancel").length);
+    const world = await World.start(inTenant(tenant, { sid: 2 }), { storage });
+    t.mock.timers.tick(1);
+    world.client.session("t").submit("a", "New");
+    const before = world.client.session("s").state.pending.length;
+    await world.accept({ tenant_claim: "o.id" });
+    seen.push([before, world.client.session("s").state.pending.length, world.socket.ops("submit")[0].input]);
   }
-  assert.deepEqual(sent, [0, 1]);
+  assert.deepEqual(seen, [
+    [0, 0, "New"],
+    [0, 1, "Old"],
+  ]);
 });
+
+for (const wasOpen of [false, true]) {
+  test(`a client doesn't follow its token into another tenant (once open: ${wasOpen})`, async () => {
+    let tenant = "acme";
+    const world = await World.start(() => inTenant(tenant));
+    const refused = assert.rejects(world.client.cancel("r1"), { code: "forbidden" });
+    await (wasOpen ? world.accept({ tenant_claim: "o.id" }) : world.socket.open());
+    tenant = "globex";
+    await world.socket.drop(4001);
+    await world.pass(1);
+    if (!wasOpen) await world.accept({ tenant_claim: "o.id" });
+    await refused;
+    assert.equal(world.sockets.flatMap((socket) => socket.ops("cancel")).length, Number(wasOpen));
+  });
+}

@@ -100,9 +100,9 @@ export class World {
     return this.client.connection.state.status;
   }
 
-  async accept() {
+  async accept(fields) {
     await this.socket.open();
-    await this.socket.reply("hello", { user: "u", heartbeat: 21 });
+    await this.socket.reply("hello", { user: "u", heartbeat: 21, ...fields });
   }
 
   async reconnect(code) {

@@ -240,6 +240,12 @@ async def test_a_tenants_own_mail_server_is_used_at_once_and_its_secret_is_kept(
             await tenants.put_tenant(store, org, {}, {"email": url})
 
 
+async def test_a_client_is_told_which_claim_names_the_tenant(hub, ann):
+    async with hub.client(ann) as client:
+        hello = await client.ok("hello", token=token(ann))
+    assert hello["tenant_claim"] == (await hub.http("GET", "/v1/agents", ann)).json["tenant_claim"] == "org"
+
+
 async def test_a_tenant_has_its_own_retention(hub, ann, org):
     for user in (name_of(ann), ann):
         await spend(hub, user, 1)

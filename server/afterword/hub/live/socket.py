@@ -126,7 +126,9 @@ class _Connection(Socket):
                 feeds.connect(caller.user, self._outlet)
         self._caller, self._closes_at = caller, caller.expires_at
         self._sleep()
-        return {"user": name_of(caller.user), "heartbeat": self._hub.config.heartbeat}
+        config = self._hub.config
+        claim = {"tenant_claim": config.tenant_claim} if config.tenant_claim else {}
+        return {"user": name_of(caller.user), "heartbeat": config.heartbeat, **claim}
 
     async def subscribe(self, frame: Frame) -> None:
         wish = validate(requests.Subscribe, frame)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 import orjson
 from aiohttp import web
@@ -36,18 +36,22 @@ class AgentEntry(TypedDict):
 
 class AgentList(TypedDict):
     agents: list[AgentEntry]
+    tenant_claim: NotRequired[str]
 
 
 @routes("GET", "/v1/agents")
 async def get_agents(hub: Hub) -> AgentList:
     """The agents that workers have declared."""
     specs = await list_agents(hub.store)
-    return {
+    listed: AgentList = {
         "agents": [
             {"name": spec.name, "examples": list(spec.examples), "steerable": spec.steerable}
             for spec in specs
         ]
     }
+    if hub.config.tenant_claim:  # a client with no socket has this as its `hello`
+        listed["tenant_claim"] = hub.config.tenant_claim
+    return listed
 
 
 @routes("POST", "/v1/sessions/{session}/runs", replies={202: RunObject, 200: RunObject})
