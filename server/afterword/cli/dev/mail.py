@@ -24,14 +24,15 @@ _SHOWN = 30
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'"
 _SANDBOX = "allow-popups allow-popups-to-escape-sandbox"
 _STYLE = """
-body { max-width: 720px; margin: 0 auto; padding: 16px; font: 15px/1.5 system-ui, sans-serif; color: #1f2328 }
-article { margin: 24px 0; border: 1px solid #d0d7de; border-radius: 8px; overflow: hidden }
+:root { color-scheme: light dark }
+body { max-width: 720px; margin: 0 auto; padding: 16px; font: 15px/1.5 system-ui, sans-serif }
+article { margin: 24px 0; border: 1px solid #8886; border-radius: 8px; overflow: hidden }
 header, details, form { padding: 10px 16px; overflow-wrap: anywhere }
 h2 { margin: 0; font-size: 16px }
-small, body > p { color: #656d76 }
+small, body > p { color: light-dark(#656d76, #a1aaa6) }
 iframe { display: block; width: 100%; height: 460px; border: 0 }
 pre { white-space: pre-wrap }
-form { display: flex; gap: 8px; border-top: 1px solid #d0d7de }
+form { display: flex; gap: 8px; border-top: 1px solid #8886 }
 textarea { flex: 1; min-width: 0; padding: 6px; font: inherit }
 button { padding: 0 16px; font: inherit }
 """
