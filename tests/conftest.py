@@ -41,6 +41,8 @@ def pytest_collection_modifyitems(items):
         name = item.nodeid.removeprefix("tests/")
         if name.startswith(SLOW) and not name.startswith(EXCEPT):
             item.add_marker(pytest.mark.slow)
+    # A long file that began last would run alone.
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(SLOW))
 
 
 @pytest.fixture(scope="session")
