@@ -13,7 +13,6 @@ import { report, showConnection } from "./loading.js";
 import { editPreferences, tellTimezone } from "./preferences.js";
 import { offerSchedules } from "./schedules.js";
 import { Sender } from "./sender.js";
-import { tenantClaim } from "./setup.js";
 import { showMembers } from "./sharing.js";
 import { Thread } from "./thread.js";
 import { explain, switchLanguage, translatePage } from "./words.js";
@@ -32,7 +31,6 @@ class Page {
   constructor(token) {
     const client = (this.#client = connect(new URL(".", location.href), token, {
       storage: localStorage,
-      tenantClaim,
       onRefused: (error, action) => this.#sender.recover(error, action),
     }));
     this.#sender = new Sender(client, {
