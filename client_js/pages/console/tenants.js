@@ -4,7 +4,8 @@ import { admin, filled, search, seconds } from "./admin.js";
 import { editLimits } from "./limits.js";
 
 /**
- * @typedef {{tenant: string | null, day: string} & Record<"runs" | "input_tokens" | "output_tokens" | "waited", number>} Use
+ * @typedef {{tenant: string | null, day: string, estimated_tokens?: number}
+ *   & Record<"runs" | "input_tokens" | "output_tokens" | "waited", number>} Use
  * @typedef {{tenant: string | null, limits?: Limits, used: Use[], thisMonth: number}} Tenant
  */
 
@@ -18,7 +19,8 @@ let shownAt = -Infinity;
 
 /** @type {(used: Use[], value: (use: Use) => number) => number} */
 const sum = (used, value) => used.reduce((total, use) => total + value(use), 0);
-const tokensOf = (/** @type {Use} */ use) => use.input_tokens + use.output_tokens;
+const tokensOf = (/** @type {Use} */ use) =>
+  use.input_tokens + use.output_tokens + (use.estimated_tokens ?? 0);
 const waitOf = (/** @type {Use} */ use) => (use.runs ? use.waited / use.runs : 0);
 const dayAt = (/** @type {number} */ at) => new Date(1000 * at).toISOString().slice(0, 10);
 
