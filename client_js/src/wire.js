@@ -218,6 +218,7 @@
  * @property {"metadata"} type
  * @property {Readonly<Record<string, unknown>>} fields
  * @property {string | null} [model]
+ * @property {number} [estimated]
  */
 
 /**

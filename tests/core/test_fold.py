@@ -5,11 +5,12 @@ import random
 import subprocess
 from copy import deepcopy
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import pytest
 
 from afterword.core.rules.draft import Draft
-from afterword.core.runs.events import EVENT_TYPES
+from afterword.core.runs.events import Event
 from afterword.core.runs.fold import fold
 from afterword.store.changes.rows import draft_row, load_draft
 from scripts.wire_types import render
@@ -120,7 +121,7 @@ def test_a_stored_fold_continues_exactly_and_is_left_unchanged():
 
 
 def test_the_random_logs_have_every_type_of_event():
-    assert REQUIRED.keys() > EVENT_TYPES
+    assert REQUIRED.keys() > {name for it in get_args(Event) for name in get_args(get_type_hints(it)["type"])}
 
 
 def stored(run):

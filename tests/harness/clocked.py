@@ -73,7 +73,7 @@ def set_time(store, now):
 
 
 @asynccontextmanager
-async def clocked_hub(stack, *, worker=True):
+async def clocked_hub(stack, *, worker=True, app=app):
     stop = asyncio.Event()
     async with open_store(stack.config(lease=LEASE, drain_timeout=0)) as store, asyncio.TaskGroup() as tasks:
         set_time(store, float(int(time.time())))

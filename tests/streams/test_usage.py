@@ -15,9 +15,11 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.ui.ag_ui import AGUIEventStream
 
 from afterword import App, http_client
+from afterword.core.accounts import account
 from afterword.testing import run_agent
 from tests.contract.conftest import app, play  # noqa: F401
 from tests.contract.reading import hang_in, shows
+from tests.harness.clocked import clocked_hub
 from tests.streams import wire
 from tests.streams.provider import APIS, serving, streamed
 from tests.streams.wire import Turn
@@ -294,3 +296,41 @@ async def test_a_replayed_ag_ui_endpoint_is_not_counted_again(provider):
     provider.first = [finished(outcome=asks), finished()]
     run = await run_agent(App().remote("remote", provider.url, protocol="ag-ui"), "Hi", answers=["Yes"])
     assert (run["attempt"], run["metadata"]["usage"]) == (2, named((40, 12, 16, 4)))
+
+
+async def test_what_no_provider_reports_is_estimated_for_the_quota(stack, provider, app):  # noqa: F811
+    story = list(wire.chat(Turn("word " * 230, piece=50)))
+
+    async def respond(request):
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(b"".join(map(wire.as_sse, story if case == "reported" else story[:-1])))
+        return await asyncio.Future() if case == "stopped" else response
+
+    @app.agent
+    async def teller(run):
+        client, asked = provider.openai(case != "only relayed"), [{"role": "user", "content": "why " * 500}]
+        await run.relay(await client.chat.completions.create(model="m", messages=asked, stream=True))
+        if case == "own count":
+            run.metadata(usage=calls(1))
+
+    provider.respond, estimates, stack.settings["tenant_claim"] = respond, {}, "org"
+    async with clocked_hub(stack, app=app) as hub:
+        for case in ("unreported", "stopped", "only relayed", "reported", "own count"):
+            user, tenant = account("ann", case), f"/v1/admin/tenants/{case}"
+            await hub.http("PUT", tenant, body={"monthly_tokens": 100}, backend=True)
+            run = await hub.submit(user, "teller")
+            if case == "stopped":
+                await hub.reaches(user, run, lambda it: len(it["text"]) == 1150)
+                await hub.http("POST", f"/v1/runs/{run}/cancel", user)
+            await hub.ended(user, run)
+            [row] = (await hub.http("GET", f"/v1/admin/usage?tenant={case}", backend=True)).json["usage"]
+            used = (await hub.http("GET", tenant, backend=True)).json["tokens_this_month"]
+            estimates[case] = row.get("estimated_tokens"), used
+    assert estimates == {
+        "unreported": (900, 900),
+        "stopped": (900, 900),
+        "only relayed": (300, 300),
+        "reported": (None, 13),
+        "own count": (None, 13),
+    }

@@ -42,6 +42,7 @@ CREATE TABLE afterword_usage (
     runs bigint NOT NULL DEFAULT 0,
     input_tokens bigint NOT NULL DEFAULT 0,
     output_tokens bigint NOT NULL DEFAULT 0,
+    estimated_tokens bigint NOT NULL DEFAULT 0,
     waited_ms bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (user_key, day, agent, model)
 );

@@ -26,8 +26,8 @@ async def read_usage(
     names = list(dict.fromkeys([*by, "tenant"] if "user" in by else by))
     columns = ", ".join(_COLUMNS[name] for name in names)
     found = await store.database.fetch(
-        f"SELECT sum(runs), sum(input_tokens), sum(output_tokens), sum(waited_ms){columns and ', '}{columns} "
-        "FROM afterword_usage s "
+        "SELECT sum(runs), sum(input_tokens), sum(output_tokens), sum(estimated_tokens), sum(waited_ms)"
+        f"{columns and ', '}{columns} FROM afterword_usage s "
         + ("LEFT JOIN afterword_user u ON u.key = s.user_key " if "user" in by else "")
         + f"WHERE day BETWEEN $1 AND $2 {'AND s.tenant = $3' if tenant else ''} "
         + (columns and f"GROUP BY {columns} ORDER BY {columns} LIMIT {_MOST_ROWS + 1}"),
@@ -41,17 +41,19 @@ async def read_usage(
             "runs": int(runs or 0),
             "input_tokens": int(input or 0),
             "output_tokens": int(output or 0),
+            **({"estimated_tokens": int(estimated)} if estimated else {}),
             "waited": int(waited or 0) / 1000,
         }
-        for runs, input, output, waited, *values in found
-        if runs or input or output or not names
+        for runs, input, output, estimated, waited, *values in found
+        if runs or input or output or estimated or not names
     ]
 
 
 async def tokens_this_month(connection: Connection, tenant: str, now: float) -> tuple[int, int]:
     """With the number of rows that it took."""
     [(tokens, rows)] = await connection.fetch(
-        "SELECT sum(input_tokens + output_tokens), count(*) FROM afterword_usage WHERE tenant = $1 AND day >= $2",
+        "SELECT sum(input_tokens + output_tokens + estimated_tokens), count(*) FROM afterword_usage "
+        "WHERE tenant = $1 AND day >= $2",
         *(tenant, _first_of_month(now).date().isoformat()),
     )
     return int(tokens or 0), rows

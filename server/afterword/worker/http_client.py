@@ -66,7 +66,9 @@ class _Client(httpx2.AsyncClient):
         else:
             body = await live()
             is_untouched = not body.is_opened and not _may_hold_usage(body)
-            response = body.live if is_untouched else Passing(body, _counted(attempt, body)).as_response()
+            response = (
+                body.live if is_untouched else Passing(body, _counted(attempt, request, body)).as_response()
+            )
         if not stream:
             try:
                 await response.aread()
@@ -87,7 +89,7 @@ class _Client(httpx2.AsyncClient):
                 request=request,
             )
             body = Body(replayed)
-            return Passing(body, _counted(attempt, body, is_paid=False)).as_response()
+            return Passing(body, _counted(attempt, request, body, is_paid=False)).as_response()
         recording = journal.begin(asked)
         try:
             body = await live()
@@ -95,7 +97,7 @@ class _Client(httpx2.AsyncClient):
             journal.open.discard(recording)
             raise
         # Counted first, so that a response's usage is stored no later than its record.
-        recorded = _recorded(journal, recording, body, _counted(attempt, body))
+        recorded = _recorded(journal, recording, body, _counted(attempt, request, body))
         return Passing(body, recorded, partial(journal.open.discard, recording)).as_response()
 
 
@@ -104,10 +106,15 @@ def _may_hold_usage(body: Body) -> bool:
     return body.live.request.method == "POST" and (body.is_events or "json" in body.content_type)
 
 
-def _counted(attempt: Attempt, body: Body, *, is_paid: bool = True) -> AsyncIterator[bytes]:
+def _counted(
+    attempt: Attempt, request: httpx2.Request, body: Body, *, is_paid: bool = True
+) -> AsyncIterator[bytes]:
     if not _may_hold_usage(body):
         return aiter(body)
-    return overheard(body, ModelCall(is_paid), model_calls(attempt).overhear, is_events=body.is_events)
+    calls, sent = model_calls(attempt), request.content if body.live.is_success else b""
+    return overheard(
+        body, ModelCall(is_paid), calls.overhear, calls.overhear_words, request=sent, is_events=body.is_events
+    )
 
 
 class _Replayed(httpx2.AsyncByteStream):

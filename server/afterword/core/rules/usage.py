@@ -13,14 +13,18 @@ _MOST_MODELS = 100
 
 
 def note(run: Run, event: MetadataSet) -> None:
-    """An event's `usage` is the run's total, and its `model` the one that has added to it."""
+    """An event's `usage` is the run's total, and its `model` the one that has added to it. An agent's has none."""
     paid, named = (
         it[:NAME_LENGTH] if isinstance(it, str) else ""
         for it in (event.get("model"), event["fields"].get("model"))
     )
     run.model = named or run.model or paid
+    if run.estimated is not None:
+        run.estimated += event.get("estimated", 0)
     if "usage" in event["fields"]:
         before, run.usage = run.usage, dict(tokens_in(event["fields"]["usage"]))
+        if run.usage and "model" not in event:
+            run.estimated = None
         if any(run.usage.get(kind, 0) < before.get(kind, 0) for kind in TOKENS):  # the agent knows better
             run.spent = {}
         elif paid and (paid in run.spent or len(run.spent) < _MOST_MODELS):
@@ -33,7 +37,8 @@ def added(run: Run, before: Run | None) -> dict[str, Counter[str]]:
     """By model. Turns from another system have no terms, and count for nothing."""
     sums: dict[str, Counter[str]] = defaultdict(Counter)
     for it, sign in ((run, 1), (before, -1)):
-        if it and it.terms and (it.usage or it.ended_at is not None):
+        if it and it.terms and (it.usage or it.estimated or it.ended_at is not None):
+            sums[it.model].update(estimated_tokens=sign * (it.estimated or 0))
             sums[it.model].update({kind: sign * it.usage.get(kind, 0) for kind in TOKENS})
             for model, spent in it.spent.items():
                 sums[model].update({kind: sign * count for kind, count in spent.items()})

@@ -1,6 +1,6 @@
 """Every event of a session's log. `scripts/wire-types` derives the JavaScript types from this union."""
 
-from typing import Any, Literal, NotRequired, get_args, get_type_hints
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -117,6 +117,7 @@ class MetadataSet(_Event):
     type: Literal["metadata"]
     fields: dict[str, Any]
     model: NotRequired[str | None]
+    estimated: NotRequired[int]
 
 
 class SourceCited(_Event):
@@ -257,7 +258,4 @@ Event = (
     | RunSeen
     | FeedbackGiven
     | DeliveryChanged
-)
-EVENT_TYPES: frozenset[str] = frozenset(
-    name for kind in get_args(Event) for name in get_args(get_type_hints(kind)["type"])
 )

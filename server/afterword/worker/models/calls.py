@@ -30,7 +30,7 @@ log = structlog.get_logger()
 
 class ModelCalls:
     def __init__(self, attempt: "Attempt", earlier_usage: object) -> None:
-        self.meter = Meter(earlier_usage, self._report)
+        self.meter = Meter(earlier_usage, self._report, self._estimate)
         self.refusal: str | None = None
         """For the user, if the agent fails now: why its latest request got no answer."""
         self._attempt = attempt
@@ -38,6 +38,9 @@ class ModelCalls:
 
     def overhear(self, call: ModelCall, tokens: Tokens) -> None:
         self._attempt.output.on_loop(self.meter.overhear, call, tokens)
+
+    def overhear_words(self, call: ModelCall, size: int) -> None:
+        self._attempt.output.on_loop(self.meter.overhear_words, call, size)
 
     async def send_patiently(
         self, request: httpx2.Request, send: Callable[[], Awaitable[httpx2.Response]], max_wait: float
@@ -102,6 +105,10 @@ class ModelCalls:
         attempt.output.on_loop(
             attempt.host.sink.add_event, {"type": "metadata", "fields": {"usage": usage}, "model": model}
         )
+
+    def _estimate(self, more: int) -> None:
+        event = {"type": "metadata", "fields": {}, "estimated": more}
+        self._attempt.output.on_loop(self._attempt.host.sink.add_event, event)
 
 
 def model_calls(attempt: "Attempt") -> ModelCalls:

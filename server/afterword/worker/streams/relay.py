@@ -166,8 +166,10 @@ class Relay:
                         self._end_paragraph()
                     self._text.append(text)
                     run.write(text)
+                    self._usage.add_words(text)
                 case said.Reasoning(text):
                     run.reason(text)
+                    self._usage.add_words(text)
                 case said.Step():
                     self._new_step, self._step_began = True, len(self._text)
                 case said.Retraction():
