@@ -48,11 +48,6 @@ def searchable(run: RunObject) -> str:
     return "\n".join(_texts(found))
 
 
-def matches(text: str, words: list[str]) -> bool:
-    folded = plain(text)
-    return all(word in folded for word in words)
-
-
 def snippet(text: str, words: list[str]) -> str:
     """The text around the first word, without Markdown's marks unless the word is among them."""
     at = _find(text, words[0])
