@@ -3,7 +3,7 @@ import os
 from afterword import App
 
 app = App()
-app.remote("graph", os.environ["TEST_GRAPH"], protocol="ag-ui", share_state=True)
+app.remote("graph", os.environ["TEST_GRAPH"], protocol="ag-ui")
 
 
 @app.agent

@@ -14,9 +14,7 @@ from tests.harness.stack import token
 
 
 async def metric(hub, name):
-    found = re.search(
-        rf"^{re.escape(name)} (\S+)$", (await hub.http("GET", "/metrics", backend=True)).text, re.MULTILINE
-    )
+    found = re.search(rf"^{re.escape(name)} (\S+)$", (await hub.http("GET", "/metrics")).text, re.MULTILINE)
     return float(found[1]) if found else 0
 
 

@@ -100,7 +100,6 @@ class Stack:
             "prefix": f"t{secrets.token_hex(4)}",
             "secret": SECRET,
             "api_key": API_KEY,
-            "encryption_key": "the-first-key",
         }
         self.settings = base | settings
         self.prefix = self.settings["prefix"]

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from functools import partial
 
 import msgpack
 import pytest
@@ -121,8 +122,9 @@ async def test_no_secret_reaches_a_log_an_error_or_a_metric(stack, user):
         )
         await reader.read()
         writer.close()
-    assert [(await hub.http("GET", "/metrics", who)).status for who in (None, "ann")] == [401, 403]
-    said += [(await hub.http("GET", "/metrics", backend=True)).text, hub.log]
+    scrape = partial(hub.http, "GET", "/metrics", headers={"X-Forwarded-For": "203.0.113.9"})
+    assert [(await it).status for it in (scrape(), scrape("ann"), scrape(backend=True))] == [401, 403, 200]
+    said += [(await hub.http("GET", "/metrics")).text, hub.log]
     for secret in (good.split(".")[2][:-3], API_KEY, SECRET):
         assert secret not in "".join(said)
 

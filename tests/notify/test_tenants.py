@@ -63,7 +63,7 @@ async def test_a_tenants_server_that_hangs_holds_up_nobody_else(desk, own_smtp):
 
 async def test_a_channel_that_cannot_be_decrypted_waits_and_says_why(desk, smtp, own_smtp):
     await tenants.put_tenant(desk.store, "acme", {}, {"email": own_smtp.url})
-    desk.store.config.encryption_key = SecretStr("another key")
+    desk.store.config.api_key = SecretStr("another key")
     desk.start_notifier()
     await result_for(desk, "acme")
 

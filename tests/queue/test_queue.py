@@ -29,7 +29,7 @@ async def test_queue_depth_counts_only_runs_that_wait_for_a_worker(site, user, b
 
     async def depth():
         overview = (await hub.http("GET", "/v1/admin/overview", backend=True)).json
-        metrics = (await hub.http("GET", "/metrics", backend=True)).text
+        metrics = (await hub.http("GET", "/metrics")).text
         return overview["queues"]["agent1"], float(re.search(r'depth{agent="agent1"} (\S+)', metrics)[1])
 
     running = await hub.submit(user, "agent1", [["gate", "go"]])

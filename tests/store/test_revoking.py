@@ -70,6 +70,6 @@ async def test_no_earlier_token_brings_an_erased_users_address_back(live, hubs, 
 
     await until(is_refused)
     for hub in hubs:
-        assert (await get(hub, undated)).status == 401
+        assert (await get(hub, undated)).json == {}
     assert user not in live.dump()
     assert (await get(hubs[1], issue(user, contacts=contacts))).json == contacts

@@ -14,33 +14,21 @@ DONE = {"type": "TEXT_MESSAGE_CHUNK", "messageId": "m", "delta": "Done."}
 PHOTO = [{"type": "image", "source": {"type": "data", "value": "AAAA", "mimeType": "image/png"}}]
 
 
-def remote(endpoint, *responses, **options):
+def remote(endpoint, *responses):
     async def respond(_):
         events = [*responses[len(endpoint.requests) - 1], {"type": "RUN_FINISHED"}]
         return web.Response(text="".join(f"data: {json.dumps(it)}\n\n" for it in events), headers=SSE)
 
     endpoint.respond = respond
-    return App().remote("assistant", endpoint.url, protocol="ag-ui", **options)
+    return App().remote("assistant", endpoint.url, protocol="ag-ui")
 
 
 def add(stop):
     return {"type": "STATE_DELTA", "delta": [{"op": "add", "path": "/stops/-", "value": stop}]}
 
 
-async def test_by_default_a_page_neither_reads_nor_writes_the_endpoints_state(endpoint):
-    own = [{"type": "STATE_SNAPSHOT", "snapshot": {"stops": ["Secret"]}}, add("Secret"), DONE]
-
-    async def relaying(run):
-        await run.relay([{"type": "RUN_STARTED"}, *own, {"type": "RUN_FINISHED"}])
-
-    for agent in (remote(endpoint, own), relaying):
-        run = await run_agent(agent, "Go", ui_state={"is_admin": True})
-        assert (run["text"], run["ui_state"]) == ("Done.", {"is_admin": True})
-    assert [body["state"] for _, body in endpoint.requests] == [{}]
-
-
 async def test_deltas_patch_the_pages_state_and_a_client_that_sends_none_has_the_last_runs(endpoint):
-    agent, saved = remote(endpoint, [add("Oslo"), DONE], [add("Bergen"), DONE], share_state=True), {}
+    agent, saved = remote(endpoint, [add("Oslo"), DONE], [add("Bergen"), DONE]), {}
     first = await run_agent(agent, "Go", ui_state={"stops": ["Home"]}, state=saved)
     second = await run_agent(agent, "On", history=[first], state=saved)
     assert [body["state"]["stops"] for _, body in endpoint.requests] == [["Home"], ["Home", "Oslo"]]
@@ -49,7 +37,7 @@ async def test_deltas_patch_the_pages_state_and_a_client_that_sends_none_has_the
 
 async def test_a_call_outlives_a_deploy_and_no_request_is_sent_twice(endpoint):
     run = await run_agent(
-        remote(endpoint, [add("Oslo"), ZOOM], [DONE], share_state=True),
+        remote(endpoint, [add("Oslo"), ZOOM], [DONE]),
         "Go",
         ui_state={"stops": []},
         browser_tools={"zoom": lambda input: asyncio.sleep(0.01, input)},

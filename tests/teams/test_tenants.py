@@ -90,7 +90,7 @@ async def test_no_route_crosses_tenants_even_for_the_same_sub(team, hub, ann, or
     for path, methods in (await hub.http("GET", "/openapi.json")).json["paths"].items():
         for method, it in methods.items():
             if not (path.startswith("/v1/runs") or any("user" in way for way in it["security"])):
-                assert not it["security"] or path.startswith(("/v1/admin/", "/v1/notices", "/metrics")), (
+                assert not it["security"] or path.startswith(("/v1/admin/", "/v1/notices")), (
                     f"whose is {path}?"
                 )
                 continue
@@ -231,13 +231,11 @@ async def test_a_tenants_own_mail_server_is_used_at_once_and_its_secret_is_kept(
     export = await hub.http("GET", admin(org, "/export"), backend=True)
     logs = "".join(it.log for it in team.processes)
     assert f"hush{user}" not in bad.text + kept.text + export.text + team.dump() + logs
-    async with open_store(team.config(api_key="another", encryption_key="new,the-first-key")) as store:
+    async with open_store(team.config(encryption_key="a new key")) as store:
         assert await tenants.channels_of(store, org) == {"email": url}
-    async with open_store(team.config(encryption_key=None)) as store:
-        with pytest.raises(Refused, match=r"decrypted.*AFTERWORD_ENCRYPTION_KEY"):
+    async with open_store(team.config(api_key="another")) as store:
+        with pytest.raises(Refused, match="AFTERWORD_ENCRYPTION_KEY"):
             await tenants.channels_of(store, org)
-        with pytest.raises(Refused, match="need AFTERWORD_ENCRYPTION_KEY"):
-            await tenants.put_tenant(store, org, {}, {"email": url})
 
 
 async def test_a_client_is_told_which_claim_names_the_tenant(hub, ann):

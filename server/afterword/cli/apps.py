@@ -25,7 +25,6 @@ class Target:
     ids: str | None = None
     history: bool = True
     browser_timeout: float | None = None
-    share_state: bool = False
 
     def __post_init__(self) -> None:
         if not self.remote and (given := self._options()):
@@ -65,7 +64,6 @@ class Target:
             "ids": self.ids,
             "history": None if self.history else False,
             "browser_timeout": self.browser_timeout,
-            "share_state": self.share_state or None,
         }
         return {name: value for name, value in options.items() if value is not None}
 

@@ -37,9 +37,6 @@ History = Annotated[
 BrowserTimeout = Annotated[
     float | None, typer.Option(help="Seconds that a page has to run one of its tools. Default: 60.")
 ]
-ShareState = Annotated[
-    bool, typer.Option("--share-state", help="Let pages read and write the state of an ag-ui endpoint.")
-]
 
 
 @commands.command()
@@ -52,7 +49,6 @@ def dev(
     ids: Ids = None,
     history: History = True,
     browser_timeout: BrowserTimeout = None,
-    share_state: ShareState = False,
     port: Port = None,
     data_dir: Annotated[Path, typer.Option(help="Where answers and caught mail are kept.")] = DATA_DIR,
     reload: Annotated[
@@ -72,7 +68,6 @@ def dev(
         ids,
         history,
         browser_timeout,
-        share_state,
     )
     run_dev(load_config(port=port, host="127.0.0.1"), target.arguments(), data_dir, reload=reload)
 
@@ -99,7 +94,6 @@ def worker(
     ids: Ids = None,
     history: History = True,
     browser_timeout: BrowserTimeout = None,
-    share_state: ShareState = False,
 ) -> None:
     """Run the agents that this app defines, or an endpoint as the agent `assistant`."""
     import asyncio
@@ -110,8 +104,7 @@ def worker(
     from afterword.worker.service import serve
 
     config = load_config()
-    target = Target(app, remote, protocol, model, repeatable, ids, history, browser_timeout, share_state)
-    loaded = target.load(config)
+    loaded = Target(app, remote, protocol, model, repeatable, ids, history, browser_timeout).load(config)
 
     async def role(stop: asyncio.Event) -> None:
         async with open_upgraded(config, stop) as store:

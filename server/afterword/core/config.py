@@ -48,7 +48,7 @@ class Config(Limits, NotifyConfig, StorageConfig, RemoteConfig):
     tenant_claim: str | None = None
     """The claim that names a user's [tenant](teams.md)."""
     encryption_key: SecretStr | None = None
-    """Encrypts [tenants' channels](teams.md#a-tenants-own-channels), which can't be set without it."""
+    """Encrypts [tenants' channels](teams.md#a-tenants-own-channels). Unset, `API_KEY` does."""
     api_key: SecretStr | None = None
     """The key of your backend and the console."""
     token_url: str | None = None

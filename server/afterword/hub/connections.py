@@ -93,10 +93,10 @@ def _times(user: User) -> _Times:
 
 def _why_ended(caller: Caller, times: _Times) -> Refused | None:
     revoked_at, erased_at, _ = times
-    if caller.is_backend or not (ended_at := max(revoked_at or 0, erased_at or 0)):
-        return None
-    if caller.issued_at is None:
+    if caller.issued_at is None and revoked_at and not caller.is_backend:
         return Refused(
-            "unauthorized", "This user has been revoked or erased before, so a token needs an `iat` claim."
+            "unauthorized", "This user's tokens have been revoked, so a token needs an `iat` claim."
         )
-    return TokenExpired("The token has been revoked.") if caller.issued_at < ended_at else None
+    if caller.issued_at is not None and caller.issued_at < max(revoked_at or 0, erased_at or 0):
+        return TokenExpired("The token has been revoked.")
+    return None

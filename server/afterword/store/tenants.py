@@ -175,21 +175,23 @@ def _limits(tenant: Tenant) -> Limits:
 
 def _cipher(store: Store) -> MultiFernet:
     """The first key encrypts, and any decrypts. None of them is in the database."""
-    given = store.config.encryption_key.get_secret_value() if store.config.encryption_key else ""
-    keys = [hashlib.sha256(f"channels {it}".encode()).digest() for it in given.replace(",", " ").split()]
-    if not keys:
-        raise Refused(
-            "bad_request", "A tenant's own channels need AFTERWORD_ENCRYPTION_KEY, on every hub and notifier."
-        )
+    own, api_key = (
+        it.get_secret_value() if it else "" for it in (store.config.encryption_key, store.config.api_key)
+    )
+    keys = [
+        hashlib.sha256(f"channels {it}".encode()).digest()
+        for it in (*own.replace(",", " ").split(), api_key)
+        if it
+    ]
     return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
 
 
 def _open(store: Store, sealed: str) -> str:
     try:
         return _cipher(store).decrypt(sealed).decode()
-    except (InvalidToken, Refused):
+    except (InvalidToken, ValueError):  # the latter if there is no key
         raise Refused(
             "internal",
-            "A tenant's channel can't be decrypted. This process needs the AFTERWORD_ENCRYPTION_KEY that the hub "
-            "had when the channel was set.",
+            "A tenant's channel can't be decrypted. This process needs the AFTERWORD_ENCRYPTION_KEY, or else the "
+            "AFTERWORD_API_KEY, that the hub had when the channel was set.",
         ) from None

@@ -116,14 +116,12 @@ class App(Agents):
         ids: Ids = "afterword",
         history: bool = True,
         browser_timeout: float = 60,
-        share_state: bool = False,
         **options: Any,
     ) -> AgentFunction:
         """Declares an agent that is an HTTP endpoint. `options` are those of `agent`, and it is durable by default.
 
         If it is `repeatable`, a request that was cut is sent again. By default, only the protocol openai is.
         With `ids="client"` it gets the page's own ids. Without `history`, it loads earlier messages itself.
-        With `share_state`, pages read and write the state of an ag-ui endpoint.
         """
         function = remote_agent(
             url,
@@ -136,7 +134,6 @@ class App(Agents):
             ids=ids,
             history=history,
             browser_timeout=browser_timeout,
-            share_state=share_state,
         )
         options.setdefault("durable", True)
         self.agent(name=name, **options)(function)

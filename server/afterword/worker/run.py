@@ -115,7 +115,7 @@ class Run(Output):
     async def relay(self, events: AsyncIterable[Any] | Iterable[Any], show: bool = False) -> Relayed:
         """Turns a model's or a framework's stream into parts, and closes it.
 
-        With `show`, clients see the arguments and results of the tool calls in it, and an AG-UI stream's state.
+        With `show`, clients see the arguments and results of the tool calls in it.
         """
         return await relay(self, events, show)
 

@@ -114,7 +114,7 @@ def _complete(config: Config, data_dir: Path, url: SecretStr, mail_url: str) -> 
     kept, catches_mail = dotenv_values(path), "email" not in config.channels
     made = {
         name: kept.get(PREFIX + name.upper()) or secrets.token_urlsafe(32)
-        for name in ("secret", "api_key", "encryption_key", *["inbound_secret"] * catches_mail)
+        for name in ("secret", "api_key", *["inbound_secret"] * catches_mail)
         if getattr(config, name) is None
     }
     if config.push_key is None and "push" not in config.channels:

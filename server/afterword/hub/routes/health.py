@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
+from ipaddress import ip_address
 from typing import NotRequired
 
 from aiohttp import web
@@ -12,7 +13,7 @@ from prometheus_client.registry import Collector
 from typing_extensions import TypedDict
 
 from afterword.core.errors import Refused
-from afterword.hub.http.api import Routes
+from afterword.hub.http.api import Routes, authenticate
 from afterword.hub.hub import Hub
 from afterword.hub.routes.sessions import Done
 from afterword.live.checks import risks
@@ -21,6 +22,7 @@ from afterword.store.console.runs import queue_depths
 CONNECTIONS = Gauge("afterword_connections", "Open sockets, event streams and long polls.")
 SESSIONS = Gauge("afterword_sessions_followed", "Sessions with a client on this hub.")
 _SCRAPE_PATIENCE = _GLANCE = 2.0
+_PROXIED = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP", "Via")
 routes = Routes()
 
 
@@ -49,9 +51,11 @@ async def readyz(hub: Hub) -> Ready:
     return {"ok": True, "warnings": warnings} if warnings else {"ok": True}
 
 
-@routes("GET", "/metrics", "operator", replies={200: "text/plain"})
-async def metrics() -> web.Response:
-    """This process's Prometheus metrics."""
+@routes("GET", "/metrics", "anyone", replies={200: "text/plain"})
+async def metrics(request: web.Request, hub: Hub) -> web.Response:
+    """This process's Prometheus metrics. Through a proxy or from a public address, they need the API key."""
+    if any(name in request.headers for name in _PROXIED) or ip_address(request.remote or "::1").is_global:
+        await authenticate(request, hub, "operator")
     body = await asyncio.to_thread(generate_latest)
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 

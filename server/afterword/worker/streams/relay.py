@@ -72,7 +72,7 @@ def _totals(run: "Run") -> _Totals:
 
 
 async def relay(run: "Run", events: AsyncIterable[Any] | Iterable[Any], show: bool = False) -> Relayed:
-    current, task = Relay(run, Stream(), show, share_state=show), asyncio.current_task()
+    current, task = Relay(run, Stream(), show), asyncio.current_task()
     if earlier := _totals(run).left_open.get(task):
         current.take_over(earlier)
     _totals(run).left_open[task] = current
@@ -85,8 +85,8 @@ async def relay(run: "Run", events: AsyncIterable[Any] | Iterable[Any], show: bo
 class Relay:
     """One answer, which may come as several streams with questions between them."""
 
-    def __init__(self, run: "Run", stream: Stream, show: bool, *, share_state: bool) -> None:
-        self._run, self._stream, self._show, self._shares_state = run, stream, show, share_state
+    def __init__(self, run: "Run", stream: Stream, show: bool) -> None:
+        self._run, self._stream, self._show = run, stream, show
         self._totals = _totals(run)
         self._usage = RelayedUsage(model_calls(run._attempt).meter)
         self._model: str | None = None
@@ -193,9 +193,9 @@ class Relay:
                     await self._attach(url, media_type)
                 case said.Data():
                     self._add_data(each)
-                case said.UiState(value) if self._shares_state:
+                case said.UiState(value):
                     run.set_ui_state(value)
-                case said.UiStatePatch(patch) if self._shares_state:
+                case said.UiStatePatch(patch):
                     run.set_ui_state(patched(run.ui_state or {}, patch))
                 case said.Metadata(fields):
                     run.metadata(**fields)

@@ -37,13 +37,10 @@ def remote_agent(
     ids: Ids = "afterword",
     history: bool = True,
     browser_timeout: float = 60,
-    share_state: bool = False,
 ) -> Callable[["Run"], Awaitable[None]]:
     try:
         _check(protocol, model, allow_options)
         _check_manner(protocol, ids, history, browser_timeout)
-        if share_state and protocol != "ag-ui":
-            raise ValueError(f"the protocol {protocol} has no state to share.")
         endpoint = Endpoint(_address(url, protocol), headers or {})
     except ValueError as error:
         raise ValueError(f"For a remote agent, {error}") from None
@@ -55,10 +52,10 @@ def remote_agent(
         if protocol == "openai":
             exchange = OpenAiExchange(run, model or "", allow_options)
         else:
-            exchange = AiSdkExchange(run, history) if protocol == "ai-sdk" else AgUiExchange(run, share_state)
+            exchange = AiSdkExchange(run, history) if protocol == "ai-sdk" else AgUiExchange(run)
         exchange.has_client_ids = ids == "client"
         await exchange.begin()
-        relay = Relay(run, Stream(exchange.reader), show, share_state=share_state)
+        relay = Relay(run, Stream(exchange.reader), show)
         ledger = Ledger(run, exchange.worth_keeping, repeatable, exchange.question)
         try:
             await _converse(run, endpoint, exchange, relay, ledger, browser_timeout)

@@ -5,8 +5,6 @@ from dataclasses import asdict
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-import structlog
-
 from afterword.core.runs.run import RunObject
 from afterword.core.runs.transcript import Message
 from afterword.core.tool import ToolResult
@@ -19,15 +17,13 @@ if TYPE_CHECKING:
     from afterword.worker.run import Run
 
 _MEDIA = ("image", "audio", "video", "document")
-log = structlog.get_logger()
 
 
 class AgUiExchange(Exchange):
     """It builds the answer's messages as a client would: an agent with a memory knows them by their ids."""
 
-    def __init__(self, run: "Run", share_state: bool) -> None:
+    def __init__(self, run: "Run") -> None:
         super().__init__(run)
-        self._shares_state = share_state
         self.reader = AgUiReader()
         self._requests = 0
         self._answer: dict[str, Message] = {}
@@ -41,10 +37,7 @@ class AgUiExchange(Exchange):
         ancestors = [it["id"] for it in history if not _was_left_asking(it)]
         self._thread_id = self.run.session if self.has_client_ids else await self._choose_thread(ancestors)
         states = (it["ui_state"] for it in reversed(history) if it["ui_state"] is not None)
-        if not self._shares_state:
-            if self.run.ui_state:
-                log.warning("the page's state is left out, as the agent is declared without share_state")
-        elif self.run.ui_state is None and (state := next(states, None)) is not None:
+        if self.run.ui_state is None and (state := next(states, None)) is not None:
             self.run.set_ui_state(state)  # an AG-UI client would have sent it back
         self._messages = await self.conversation(history, _message, all_kept=True)
         if isinstance((sent := self.question_as_sent()).get("content"), list):
@@ -59,7 +52,7 @@ class AgUiExchange(Exchange):
             "threadId": self._thread_id,
             "runId": str(uuid.uuid5(self.thread, f"{self.run.id} {self._requests}")),
             "messages": [*self._messages, *self._answer.values()],
-            "state": state if self._shares_state and (state := self.run.ui_state) is not None else {},
+            "state": {} if (state := self.run.ui_state) is None else state,
             "tools": [asdict(tool) for tool in self.run.browser_tools],
             "context": self.run.ui_context,
             "forwardedProps": {name: it for name, it in self.options.items() if name != "command"} | command,
