@@ -192,7 +192,7 @@ async def test_push_is_turned_on_under_the_bell_and_off_by_signing_out(tabs, sha
         await page.get_by_label("Notify me on this device").check()
         assert await until(devices) == [subscription["endpoint"]]
         await button(page, "Notification preferences").click()
-        await expect(page.get_by_label("push", exact=True)).to_be_checked()
+        await expect(page.get_by_label("Push", exact=True)).to_be_checked()
         await button(page, "Cancel").click()
         await button(page, "Sign out").click()
         await is_signed_out(page)
