@@ -1,6 +1,6 @@
 """Emails one result to each of many users, through real notifiers, a database, Redis and SMTP on this machine.
 
-With --notice, sends them one notice, and measures what that does to other users' answers and summaries.
+With --notice or --schedules, measures what such a crowd does to other users' answers and summaries.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -29,8 +30,9 @@ from afterword.cli.process import configure_logs
 from afterword.core.config import Config
 from afterword.core.runs.submission import Submission
 from afterword.core.wire.jobs import JobBatch
+from afterword.core.wire.requests import ScheduleBody
 from afterword.live import embedded
-from afterword.store import runs
+from afterword.store import runs, schedules
 from afterword.store.console.deliveries import read_page
 from afterword.store.opening import open_store
 from afterword.store.profiles import set_contacts
@@ -189,7 +191,38 @@ class Askers:
         return answered_at - asked_at, self._site.mailbox.first_at[address] - asked_at
 
 
-async def measure_notice(site: Deployment, users: int, notifiers: int) -> int:
+async def send_notice(site: Deployment, http: aiohttp.ClientSession, users: list[str]) -> str:
+    """Gives the emails' subject."""
+    began_at = time.monotonic()
+    async with http.post("/v1/notices", json={"users": users, "title": "News", "text": "It is new."}):
+        print(f"The call returned in {(time.monotonic() - began_at) * 1000:.0f} ms")
+    return "News"
+
+
+async def bring_schedules_due(site: Deployment, http: aiohttp.ClientSession, users: list[str]) -> str:
+    """Each user also has ten that are not due."""
+
+    async def put(name: str, at: float) -> None:
+        wish = ScheduleBody(agent="echo", input="Weekly", at=at)
+        for some in (users[first : first + 100] for first in range(0, len(users), 100)):
+            await asyncio.gather(
+                *(schedules.put(site.store, it, name, wish, sets_context=False) for it in some)
+            )
+
+    began_at = time.time()
+    for number in range(10):
+        await put(f"idle {number}", began_at + 86400)
+    await put("due", due_at := time.time() + (time.time() - began_at) / 5 + 1)
+    await asyncio.sleep(due_at - time.time())
+    return "Ready: Weekly"
+
+
+async def measure_crowd(
+    begin: Callable[[Deployment, aiohttp.ClientSession, list[str]], Awaitable[str]],
+    site: Deployment,
+    users: int,
+    notifiers: int,
+) -> int:
     addresses = {f"user{number}": f"user{number}@example.com" for number in range(users)}
     for user, address in addresses.items():
         await set_contacts(site.store, user, {"email": address})
@@ -206,16 +239,14 @@ async def measure_notice(site: Deployment, users: int, notifiers: int) -> int:
                 await askers.ask()
             await asyncio.sleep(0.5)
         quiet = await askers.keep_asking(lambda asked: asked < QUIET_QUESTIONS)
-        began_at, notice = time.monotonic(), {"users": list(addresses), "title": "News", "text": "It is new."}
-        async with http.post("/v1/notices", json=notice):
-            call_took = time.monotonic() - began_at
+        subject, began_at = await begin(site, http, list(addresses)), time.monotonic()
         busy = await askers.keep_asking(lambda _: not all(it in arrived for it in addresses.values()))
-    expected = askers.expected + Counter((address, "News") for address in addresses.values())
+    expected = askers.expected + Counter((address, subject) for address in addresses.values())
     await site.until_sent(expected.total())
-    status = site.report(expected, f"A notice to {users} users, {notifiers} notifier(s)")
+    status = site.report(expected, f"{users} users, {notifiers} notifier(s)")
     took = max(map(arrived.__getitem__, addresses.values())) - began_at
-    print(f"The call returned in {call_took * 1000:.0f} ms, and the last email came after {took:.1f} s")
-    print(f"From a question, in ms: {len(quiet)} asked before the notice, and {len(busy)} while it went out")
+    print(f"The last email came after {took:.1f} s")
+    print(f"From a question, in ms: {len(quiet)} asked before, and {len(busy)} while the emails went out")
     for column, what in enumerate(("to its answer", "to its summary")):
         for name, figure in (("median", statistics.median), ("worst", max)):
             before, during = (1000 * figure([it[column] for it in times]) for times in (quiet, busy))
@@ -224,7 +255,7 @@ async def measure_notice(site: Deployment, users: int, notifiers: int) -> int:
 
 
 async def main(options: argparse.Namespace) -> int:
-    measure = measure_notice if options.notice else measure_results
+    measure = partial(measure_crowd, options.crowd) if options.crowd else measure_results
     async with deployed(options.database) as site:
         return await measure(site, options.users, options.notifiers)
 
@@ -234,7 +265,11 @@ if __name__ == "__main__":
     parser.add_argument("--users", type=int, default=1000)
     parser.add_argument("--notifiers", type=int, default=1)
     parser.add_argument("--database", help="the URL of an empty one; by default, SQLite")
-    parser.add_argument("--notice", action="store_true", help="one notice to all, in place of a result each")
+    add_crowd = partial(
+        parser.add_mutually_exclusive_group().add_argument, dest="crowd", action="store_const"
+    )
+    add_crowd("--notice", const=send_notice, help="one notice to all, in place of a result each")
+    add_crowd("--schedules", const=bring_schedules_due, help="a schedule each, all due at the same instant")
     options = parser.parse_args()
     if options.users < 2 or options.notifiers < 1:
         parser.error("needs at least 2 users and 1 notifier")
