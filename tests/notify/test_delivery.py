@@ -190,6 +190,20 @@ async def test_a_send_that_outlasts_an_outage_of_the_database_is_not_taken_over(
     assert smtp.tries[desk.address] == 1
 
 
+async def test_whoever_typed_is_not_kept_behind_the_results_of_many_schedules(desk):
+    for user in "abcde":
+        await profiles.set_contacts(desk.store, user, {"email": desk.address})
+        run = await desk.begin(user=user)
+        await desk.store.change_run(
+            run, desk.store.user_key(user), lambda _, it: setattr(it, "schedule", "daily")
+        )
+        await desk.end(run)
+    assert len(await plan(desk, route := Route("email", "address"))) == 5
+    await desk.reach_by("email")
+    typed = await desk.result()
+    assert typed in [it.run for it in (await plan(desk, route))[:2]]
+
+
 async def test_a_damaged_run_holds_up_no_other_message(desk, smtp):
     await desk.reach_by("email")
     damaged = await desk.result(session="damaged")

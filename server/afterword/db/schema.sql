@@ -206,6 +206,7 @@ CREATE TABLE afterword_delivery (
     name text NOT NULL,
     user_key text NOT NULL,
     tenant text,
+    via text NOT NULL,
     queue text NOT NULL,
     due_at float8,
     state text NOT NULL,

@@ -5,19 +5,18 @@ from typing import Literal, NamedTuple
 
 from afterword.core.accounts import account
 from afterword.core.fair import FairQueue
-from afterword.core.rules import notices
 from afterword.db.tables import storable
 from afterword.store.store import Store
 
 Work = Literal["start", "hooks", "deliveries", "schedules"]
 
 _PAGE, _NEWEST, _QUEUES_AT_ONCE = 500, 100, 100
-# The table, the columns that name an item, and those of its queue and its time.
+# The table, the columns of an item's run, `via` and name, and those of its queue and its time.
 _SOURCES: dict[Work, tuple[str, str, str, str, str]] = {
-    "start": ("afterword_run", "id", "via", "agent", "ready_at"),
-    "hooks": ("afterword_run", "id", "via", "agent", "hook_at"),
-    "deliveries": ("afterword_delivery", "run", "name", "queue", "due_at"),
-    "schedules": ("afterword_schedule", "user_key || digest", "'schedule'", "agent", "due_at"),
+    "start": ("afterword_run", "id", "via, ''", "agent", "ready_at"),
+    "hooks": ("afterword_run", "id", "via, ''", "agent", "hook_at"),
+    "deliveries": ("afterword_delivery", "run", "via, name", "queue", "due_at"),
+    "schedules": ("afterword_schedule", "user_key || digest", "'schedule', ''", "agent", "due_at"),
 }
 
 
@@ -27,13 +26,14 @@ class Waiting(NamedTuple):
     """The user's key."""
     due_at: float
     tenant: str | None
+    via: str = ""
     name: str = ""
-    """A delivery's, or a run's `via`."""
+    """A delivery's."""
 
     @property
     def is_bulk(self) -> bool:
         """Ticks and notices come by the thousand. They count as one user's, so whoever is typing goes first."""
-        return self.name == "schedule" or self.run.startswith(notices.MARK)
+        return self.via in ("schedule", "notice")
 
     @property
     def account(self) -> str:
@@ -47,8 +47,8 @@ class Backlog:
         """`name` is the agent's, or that of a queue of deliveries."""
         self.queue, self.work, self.name = FairQueue[Waiting](), work, name
         self._store = store
-        self._table, self._run, name_column, queue, self._time = _SOURCES[work]
-        self._select = f"SELECT {self._run}, user_key, {self._time}, tenant, {name_column} FROM {self._table}"
+        self._table, self._run, more, queue, self._time = _SOURCES[work]
+        self._select = f"SELECT {self._run}, user_key, {self._time}, tenant, {more} FROM {self._table}"
         self._is_due = f"{queue} = $2 AND {self._time} <= $1"
         self._cursor = 0.0, ""
         self._met, self._met_before = set[Waiting](), set[Waiting]()

@@ -106,7 +106,7 @@ class Intake:
             self._alarm.set()
             for backlog, items in chosen.items():
                 await self._begin(
-                    [Job(backlog.work, backlog.name, *it) for it in await backlog.still_waiting(items)]
+                    [Job(backlog.work, backlog.name, *it[:-1]) for it in await backlog.still_waiting(items)]
                 )
 
     async def _choose(self, queues: list[tuple[Backlog, Places]]) -> dict[Backlog, list[Waiting]]:

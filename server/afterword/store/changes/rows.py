@@ -176,6 +176,7 @@ def delivery_row(run: Run, name: str, user: str | None) -> Values:
         "name": name,
         "user_key": run.user,
         "tenant": run.tenant,
+        "via": via_of(run),
         "queue": queue_of(delivery),
         "due_at": delivery["due_at"] if delivery["state"] == "pending" else None,
         "state": delivery["state"],
