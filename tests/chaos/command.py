@@ -54,7 +54,7 @@ def seeds(text):
 
 
 def tables(results):
-    """Markdown, for docs/chaos.md."""
+    """As Markdown."""
     shapes = [shape for shape in SHAPES if any(it["redis"] == shape for it in results)]
 
     def row(title, count):
