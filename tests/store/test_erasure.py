@@ -1,6 +1,8 @@
 """What is erased is gone from the database, Redis, search and the file store, and is still billed."""
 
+import asyncio
 import json
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -60,10 +62,13 @@ async def test_erasing_a_conversation_leaves_nothing_of_it_and_all_of_another(li
     other = await live.ask(user, kept, "recall", session="b")
     assert places_with(live, gone) == {"database", "files", "redis"}
 
+    url = live.settings["database_url"]
+    if path := url.startswith("sqlite") and Path(url.removeprefix("sqlite:///")):
+        (reader := sqlite3.connect(path)).execute("BEGIN").execute("SELECT * FROM afterword_user").fetchall()
+        asyncio.get_running_loop().call_later(0.5, reader.close)
     await live.put(user, "/v1/sessions/a", None, "DELETE")
     assert places_with(live, gone) == set()
-    if (url := live.settings["database_url"]).startswith("sqlite"):
-        path = Path(url.removeprefix("sqlite:///"))
+    if path:
         on_disk = b"".join(it.read_bytes() for it in path.parent.glob(f"{path.name}*"))
         assert (gone.encode() in on_disk, kept.encode() in on_disk) == (False, True)
     inbox = await live.get(user, "/v1/inbox")

@@ -33,7 +33,10 @@ class Sqlite(Database):
         return time.time()
 
     async def scrub(self) -> None:
-        await self.fetch("PRAGMA wal_checkpoint(TRUNCATE)")
+        """While another connection is in the way, a checkpoint raises nothing, and says so in its row."""
+        until = time.monotonic() + self.timeout
+        while (await self.fetch("PRAGMA wal_checkpoint(TRUNCATE)"))[0][0] and time.monotonic() < until:
+            await asyncio.sleep(0.02)
 
     async def aclose(self) -> None:
         def close() -> None:
