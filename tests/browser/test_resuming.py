@@ -1,4 +1,4 @@
-"""Whatever happens to the tab or its link, the page ends up with the stored text, once. In all three engines."""
+"""Whatever happens to the tab or its link, the page ends up with the stored text, once."""
 
 import pytest
 
@@ -12,6 +12,8 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 # The last gate keeps the run live.
 HALVES = [["count", 0, 50, 0.005], ["gate", "half"], ["count", 50, 100, 0.005], ["gate", "end"]]
+# For what is up to the client's own code. The other tests run in all three engines.
+in_chromium_alone = pytest.mark.parametrize("driver", ["chromium"], indirect=True)
 
 
 async def shows(page, run, stop):
@@ -33,6 +35,7 @@ async def test_a_reload_mid_stream_loses_and_repeats_nothing(window, hub, user, 
     await page.shows("#message", "half typed")
 
 
+@in_chromium_alone
 async def test_two_tabs_stay_in_step_and_either_stops_the_run(window, hub, other_hub, user, board):
     first = await window()
     run = await hub.submit(user, "play", HALVES)
@@ -67,6 +70,7 @@ async def test_offline_and_back_with_a_question_asked_meanwhile(window, hub, use
         await page.shows(".sending")
 
 
+@in_chromium_alone
 async def test_a_submit_whose_reply_was_lost_is_one_run_even_across_a_reload(window, hub, user):
     async with Relay(hub.port) as relay:
         page = await window(relay.url)
@@ -83,6 +87,7 @@ async def test_a_submit_whose_reply_was_lost_is_one_run_even_across_a_reload(win
     assert [run["input"] for run in await runs_of(hub, user)] == ["only once", "and then"]
 
 
+@in_chromium_alone
 async def test_a_silent_link_and_then_a_hub_restart(window, shared, user, board):
     hub = shared.hub(heartbeat=3)
     async with Relay(hub.port) as relay:
@@ -158,6 +163,7 @@ async def test_a_blocked_upgrade_falls_back_to_sse(window, hub, user, board):
         await has_state(page, run, "canceled")
 
 
+@in_chromium_alone
 async def test_an_expired_token_is_replaced_and_a_signed_out_user_is_sent_to_log_in(
     browse, shared, user, board
 ):
